@@ -1,0 +1,11 @@
+"""Crop nutrient deficiency stress maps and prescriptions. Importing this loads neither QGIS nor torch."""
+
+from typing import Any
+
+__version__ = "0.1.0"
+
+
+def classFactory(iface: Any) -> Any:
+    from nds_plugin.plugin import Plugin
+
+    return Plugin(iface)

@@ -1,0 +1,26 @@
+"""The `nds` command. It only parses and prints; the engine is imported when a command runs, so help is instant."""
+
+import sys
+
+import typer
+
+from nds_plugin.engine.cli import fields, training
+from nds_plugin.engine.cli.spelling import spread_dates
+from nds_plugin.jobs.errors import NdsError
+
+app = typer.Typer(
+    help="Maps crop nutrient deficiency stress from aerial flights, and writes prescriptions for sprayers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(fields.app)
+app.add_typer(training.app)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(spread_dates(sys.argv[1:] if arguments is None else arguments), prog_name="nds")
+    except NdsError as error:
+        typer.echo(error, err=True)
+        sys.exit(2)

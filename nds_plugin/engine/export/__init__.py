@@ -1,0 +1,1 @@
+"""Sprayer files, one module a format."""

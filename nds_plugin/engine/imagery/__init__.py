@@ -1,0 +1,1 @@
+"""From source rasters to small, comparable flights on one metric grid."""

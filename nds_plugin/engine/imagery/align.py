@@ -1,0 +1,49 @@
+"""Finds how far an earlier flight sits from the latest, as flights without RTK do."""
+
+import numpy as np
+from scipy import fft, ndimage
+
+from nds_plugin.engine.arrays import Floats, Mask
+from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.imagery.reduce import Reduced
+
+MAX_SHIFT_M = 15
+WINDOW_PX = 768
+FEWEST_PX = 2000
+MIN_PROMINENCE = 5  # standard deviations of the correlation
+MAX_RIVAL = 0.7  # of the peak: rows and tramlines give a ridge or a comb, where a true match gives one peak
+
+
+def find_offset(earlier: Reduced, latest: Reduced, field: Grid) -> tuple[int, int]:
+    """Pixels right and down at which `earlier` shows the latest flight's ground; none unless the match is sure."""
+    width, height = min(field.width, WINDOW_PX), min(field.height, WINDOW_PX)
+    window = field.part((field.width - width) // 2, (field.height - height) // 2, width, height)
+    moving, fixed = (_detail(*flight.read(window)) for flight in (earlier, latest))
+    if np.count_nonzero(moving * fixed) < FEWEST_PX:
+        return 0, 0
+    reach = round(MAX_SHIFT_M / field.pixel_m)
+    match = _correlation(moving, fixed, reach)
+    down, right = (int(index) - reach for index in np.unravel_index(match.argmax(), match.shape))
+    rows, columns = np.indices(match.shape) - reach
+    rivals = match[np.hypot(rows - down, columns - right) > 3]
+    stands_out = match.max() > MIN_PROMINENCE * rivals.std() and rivals.max() < MAX_RIVAL * match.max()
+    return (right, down) if stands_out and max(abs(right), abs(down)) < reach else (0, 0)
+
+
+def _detail(image: Floats, seen: Mask) -> Floats:
+    """Local contrast, without the mosaic's own edge, which says where it was cut and not where the crop is."""
+    inner = ndimage.binary_erosion(seen, iterations=2)
+    brightness = np.log(np.maximum(image[0] + image[1], 1e-6)) * inner
+    around = ndimage.uniform_filter(brightness, 11) / np.maximum(
+        ndimage.uniform_filter(inner.astype(np.float32), 11), 1e-3
+    )
+    return np.asarray(np.clip(brightness - around, -0.3, 0.3) * inner)
+
+
+def _correlation(moving: Floats, fixed: Floats, reach: int) -> Floats:
+    """Phase correlation, in which a pattern of rows counts for no more than any other frequency."""
+    shape = [fft.next_fast_len(size + 2 * reach, real=True) for size in moving.shape]
+    cross = fft.rfft2(moving, shape) * fft.rfft2(fixed, shape).conj()
+    surface = fft.irfft2(cross / np.maximum(np.abs(cross), 1e-9), shape)
+    near = np.roll(surface, (reach, reach), axis=(0, 1))[: 2 * reach + 1, : 2 * reach + 1]
+    return np.asarray(ndimage.gaussian_filter(near, 0.8))

@@ -1,0 +1,105 @@
+"""One part of a field as the model sees it: its flights, each relative to its own typical colour there."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+from rasterio.features import geometry_mask
+
+from nds_plugin.engine.arrays import Floats, Mask
+from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.imagery import fitness
+from nds_plugin.engine.imagery.boundary import SMALLEST_FIELD_HA
+from nds_plugin.engine.imagery.colour import relative_colour
+from nds_plugin.engine.imagery.reduce import Reduced
+from nds_plugin.jobs.errors import NdsError
+
+SAMPLED_PX = 250_000
+FEWEST_SAMPLES = 200
+
+
+@dataclass(frozen=True)
+class Take:
+    """A reduced flight, placed on the latest one."""
+
+    name: str
+    day: int
+    reduced: Reduced
+
+    def moved(self, right: int, down: int) -> "Take":
+        return replace(self, reduced=replace(self.reduced, grid=self.reduced.grid.moved(right, down)))
+
+
+@dataclass(frozen=True)
+class View:
+    take: Take
+    canopy: Floats
+    typical: Floats
+    seen_ha: float
+
+    def read(self, area: Grid) -> tuple[Floats, Mask]:
+        wider = area.grown(fitness.HALO_PX)
+        image, seen = self.take.reduced.read(wider)
+        seen &= ~fitness.hidden_ground(image, seen, self.canopy)
+        return image[:, *area.slices_in(wider)], seen[area.slices_in(wider)]
+
+
+@dataclass(frozen=True)
+class FieldPart:
+    outline: shapely.Geometry
+    grid: Grid
+    views: tuple[View, ...]  # oldest first
+
+    @property
+    def days(self) -> list[int]:
+        return [view.take.day for view in self.views]
+
+    def read(self, area: Grid) -> tuple[Floats, Mask]:
+        """Relative colour (flights, 3, rows, columns), and where each flight shows this part."""
+        inside, colours, masks = _inside(self.outline, area), [], []
+        for view in self.views:
+            image, seen = view.read(area)
+            masks.append(seen & inside)
+            colours.append(relative_colour(image, masks[-1], view.typical[:, None, None]))
+        return np.stack(colours), np.stack(masks)
+
+
+def view_part(outline: shapely.Geometry, takes: Sequence[Take]) -> FieldPart:
+    """Raises if the latest flight is not fit to judge this part by. Earlier flights that miss it are left out."""
+    latest = takes[-1]
+    grid = Grid.covering(outline.bounds, latest.reduced.grid.epsg, latest.reduced.grid.pixel_m)
+    *earlier, last = (_view(take, outline, grid) for take in takes)
+    if outline.area < SMALLEST_FIELD_HA * 10_000:
+        raise NdsError(
+            f"The field in {latest.name} covers {outline.area / 10_000:.2f} ha, too small to compare with itself:"
+            f" use one of at least {SMALLEST_FIELD_HA} ha."
+        )
+    if last is None or last.seen_ha < 0.9 * SMALLEST_FIELD_HA:
+        raise NdsError(
+            f"{latest.name} shows under {SMALLEST_FIELD_HA} ha of the field: check that it is the right one."
+        )
+    views = (*filter(None, earlier), last)
+    for view in views:
+        fitness.require_true_colour(view.typical, view.take.name)
+    fitness.require_green_crop(last.typical, latest.name)
+    return FieldPart(outline, grid, views)
+
+
+def _view(take: Take, outline: shapely.Geometry, grid: Grid) -> View | None:
+    step = math.ceil(math.sqrt(grid.width * grid.height / SAMPLED_PX))
+    strips = [np.empty((3, 0), np.float32)]
+    for strip in grid.strips(128 * step):
+        image, seen = take.reduced.read(strip)
+        strips.append(image[:, ::step, ::step][:, (seen & _inside(outline, strip))[::step, ::step]])
+    samples = np.concatenate(strips, axis=1)
+    if samples.shape[1] < FEWEST_SAMPLES:
+        return None
+    canopy = fitness.canopy_colour(samples)
+    clear = samples[:, ~fitness.looks_hidden(samples, canopy)]
+    return View(take, canopy, np.median(clear, axis=1), clear.shape[1] * step**2 * grid.pixel_ha)
+
+
+def _inside(outline: shapely.Geometry, area: Grid) -> Mask:
+    return np.asarray(geometry_mask([outline], area.shape, area.transform, invert=True))

@@ -1,0 +1,39 @@
+"""Small true-colour pictures of flights."""
+
+import numpy as np
+import rasterio
+from PIL import Image
+from rasterio.enums import Resampling
+
+from nds_plugin.engine.arrays import Floats
+from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.imagery.reduce import Reduced
+from nds_plugin.engine.imagery.source import Source, opened
+
+
+def fitted(shape: tuple[int, int], longest_px: int) -> tuple[int, int]:
+    scale = longest_px / max(shape)
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def thumbnail(source: Source, longest_px: int) -> Image.Image:
+    """A quick look at the bands in use, for the user to confirm that they give true colour."""
+    with opened(source.path, source.name) as dataset:
+        shape = (len(source.bands), *fitted(source.shape, longest_px))
+        pixels = dataset.read(source.bands, out_shape=shape, masked=True).astype(np.float32).filled(np.nan)
+    return true_colour(np.where(np.ptp(pixels, axis=0) > 0, pixels, np.nan))
+
+
+def overview(flight: Reduced, area: Grid, longest_px: int) -> Image.Image:
+    with rasterio.open(flight.path) as dataset:
+        shape, window = (3, *fitted(area.shape, longest_px)), area.window_in(flight.grid)
+        pixels = dataset.read(window=window, out_shape=shape, boundless=True, resampling=Resampling.nearest)
+    return true_colour(pixels)
+
+
+def true_colour(pixels: Floats) -> Image.Image:
+    """One gain for all three bands, so that a wrong band order looks wrong. Gaps are clear."""
+    seen = np.nan_to_num(pixels).max(axis=0) > 0
+    gain = 125 / max(float(np.nanmedian(pixels.max(axis=0)[seen])), 1e-9) if seen.any() else 0
+    bands = np.concatenate([np.nan_to_num(pixels).clip(0, 1e9) * gain, 255 * seen[None]])
+    return Image.fromarray(bands.clip(0, 255).astype(np.uint8).transpose(1, 2, 0))

@@ -1,0 +1,164 @@
+"""Flights and a boundary, checked and made ready for the model."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+import shapely
+
+from nds_plugin.engine.grid import Grid, utm_epsg
+from nds_plugin.engine.imagery.align import MAX_SHIFT_M, find_offset
+from nds_plugin.engine.imagery.boundary import flown_outline, split_into_parts
+from nds_plugin.engine.imagery.field import FieldPart, Take, view_part
+from nds_plugin.engine.imagery.reduce import Reduced, reduce, trim_cache
+from nds_plugin.engine.imagery.sequence import USUAL_GAP_DAYS, days_flown, oldest_first
+from nds_plugin.engine.imagery.source import Source, open_flight
+from nds_plugin.engine.vectors import read_polygons
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.requests import MAX_FLIGHTS, Flight
+from nds_plugin.jobs.results import Shift
+
+MAX_EXTENT_HA = 10_000
+MAX_EXTENT_M = 30_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    flights: list[Flight]  # oldest first, with their dates
+    shifts: list[Shift]
+    latest: Reduced
+    grid: Grid
+    outlines: list[shapely.Geometry]  # of every part, judged or not
+    parts: list[FieldPart]
+    notices: list[str]
+
+
+def survey(
+    flights: Sequence[Flight], boundary: Path | None, pixel_m: float, cache: Path, report: Callable[[float], None]
+) -> Survey:
+    flights = oldest_first(flights)
+    sources = [open_flight(flight) for flight in flights]
+    epsg = utm_epsg(*sources[-1][0].centre)
+    _require_overlap([flight[0] for flight in sources], epsg)
+    outlines = _read_boundary(boundary, sources[-1][0], epsg) if boundary else []
+    reduced = _reduce_all(sources, [_extent(flight[0], outlines, epsg, pixel_m) for flight in sources], cache, report)
+    outlines = outlines or split_into_parts([flown_outline(reduced)])
+    if not outlines:
+        raise NdsError(f"{flights[-1].name} is empty or has no colour: choose the RGB mosaic.")
+    grid = _within_limits(Grid.covering(shapely.total_bounds(outlines), epsg, pixel_m), flights[-1].name)
+    largest = Grid.covering(max(outlines, key=shapely.area).bounds, epsg, pixel_m)
+    offsets = [*(find_offset(earlier, reduced[-1], largest) for earlier in reduced[:-1]), (0, 0)]
+    takes = [
+        Take(flight.name, day, raster).moved(-right, -down)
+        for flight, day, raster, (right, down) in zip(flights, days_flown(flights), reduced, offsets, strict=True)
+    ]
+    parts, skipped = _view_parts(outlines, takes)
+    _require_distinct_and_used(takes, parts)
+    shifts = [Shift(-right * pixel_m, down * pixel_m) for right, down in offsets]
+    return Survey(flights, shifts, reduced[-1], grid, outlines, parts, [*_notices(flights, shifts, boundary), *skipped])
+
+
+def _require_overlap(sources: list[Source], epsg: int) -> None:
+    latest = sources[-1]
+    for source in sources[:-1]:
+        nearby = np.abs(np.subtract(source.centre, latest.centre)).max() < 10  # a far place has no UTM position
+        if not (nearby and shapely.box(*source.bounds(epsg)).intersects(shapely.box(*latest.bounds(epsg)))):
+            raise NdsError(f"{source.name} does not overlap {latest.name}: choose flights of the same field.")
+
+
+def _read_boundary(path: Path, latest: Source, epsg: int) -> list[shapely.Geometry]:
+    """The parts that the latest flight reaches, so that a whole farm's layer serves for any of its fields."""
+    fields = read_polygons(path).to_crs(4326)
+    nearby = fields.take(shapely.dwithin(fields.geometries, shapely.Point(latest.centre), 3))
+    flown = shapely.box(*latest.bounds(epsg))
+    features = nearby.to_crs(epsg).geometries
+    parts = [part for part in split_into_parts(features[shapely.intersects(features, flown)]) if part.intersects(flown)]
+    if not parts:
+        raise NdsError(f"The boundary does not overlap {latest.name}: choose this field's boundary, or none.")
+    return parts
+
+
+def _extent(source: Source, outlines: list[shapely.Geometry], epsg: int, pixel_m: float) -> Grid:
+    """A flight's own footprint, cut to the boundary; it does not depend on the other flights."""
+    grid: Grid | None = Grid.covering(source.bounds(epsg), epsg, pixel_m)
+    if grid and outlines:
+        field = Grid.covering(shapely.total_bounds(outlines), epsg, pixel_m)
+        grid = grid.overlap(field.grown(round(2 * MAX_SHIFT_M / pixel_m)))
+    if grid is None:
+        raise NdsError(f"{source.name} does not overlap the boundary: choose flights of this field.")
+    return _within_limits(grid, source.name)
+
+
+def _within_limits(grid: Grid, name: str) -> Grid:
+    if grid.width * grid.height * grid.pixel_ha > MAX_EXTENT_HA or max(grid.shape) * grid.pixel_m > MAX_EXTENT_M:
+        raise NdsError(
+            f"{name} spans more than {MAX_EXTENT_HA:,} ha or {MAX_EXTENT_M // 1000} km:"
+            " give the boundary of one field, or of a few close together."
+        )
+    return grid
+
+
+def _reduce_all(
+    sources: list[list[Source]], grids: list[Grid], cache: Path, report: Callable[[float], None]
+) -> list[Reduced]:
+    done: list[float] = []
+    stopped = Event()
+
+    def advance(share: float) -> None:
+        if stopped.is_set():
+            raise InterruptedError
+        done.append(share)
+        report(sum(done) / len(sources))
+
+    trim_cache(cache)
+    with ThreadPoolExecutor(len(sources)) as pool:
+        try:
+            return list(pool.map(lambda flight, grid: reduce(flight, grid, cache, advance), sources, grids))
+        finally:
+            stopped.set()  # after a fault or Ctrl+C, do not wait for the other flights to be read
+
+
+def _view_parts(outlines: list[shapely.Geometry], takes: list[Take]) -> tuple[list[FieldPart], list[str]]:
+    """A part that cannot be judged is left unseen, with a notice, unless that leaves none."""
+    parts, refusals = [], []
+    for outline in sorted(outlines, key=shapely.area, reverse=True):
+        try:
+            parts.append(view_part(outline, takes))
+        except NdsError as error:
+            refusals.append(error)
+    if not parts:
+        raise refusals[0]
+    skipped = f"{len(refusals)} of the {len(outlines)} parts could not be judged and count as unseen."
+    return parts, [f"{skipped} The largest: {refusals[0]}"] if refusals else []
+
+
+def _require_distinct_and_used(takes: list[Take], parts: list[FieldPart]) -> None:
+    used = {view.take for part in parts for view in part.views}
+    for take in takes:
+        if take not in used:
+            raise NdsError(
+                f"{take.name} shows none of the field in {takes[-1].name}: choose flights of the same field."
+            )
+    for first, second in combinations(parts[0].views, 2):
+        if np.array_equal(first.typical, second.typical) and np.array_equal(first.canopy, second.canopy):
+            raise NdsError(f"{first.take.name} and {second.take.name} are the same picture: choose different flights.")
+
+
+def _notices(flights: list[Flight], shifts: list[Shift], boundary: Path | None) -> list[str]:
+    notices = []
+    if len(flights) < MAX_FLIGHTS:
+        notices.append("With fewer than three flights, shadows and seams are more easily taken for stress.")
+    if len(flights) > 1 and not flights[-1].date:
+        notices.append(f"No dates were found, so the flights are taken as oldest first, {USUAL_GAP_DAYS} days apart.")
+    if not boundary:
+        notices.append(
+            "With no boundary, all that was flown counts as field: check for zones on roads, trees or yards."
+        )
+    moves = [f"{flight.name} {shift}" for flight, shift in zip(flights, shifts, strict=True) if shift != Shift()]
+    if moves:
+        notices.append(f"Moved to match the latest flight: {'; '.join(moves)}.")
+    return notices

@@ -1,0 +1,1 @@
+"""The U-Net + ConvLSTM, its inputs and its files."""

@@ -1,0 +1,156 @@
+"""Every job, from request to files. The dock, the command line and Python callers all come through here."""
+
+import hashlib
+import re
+import unicodedata
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import overload
+
+import numpy as np
+import rasterio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj import CRS
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
+
+from nds_plugin import __version__
+from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.export.prescription import read_prescription
+from nds_plugin.engine.export.shapefile import write_shapefile
+from nds_plugin.engine.imagery.survey import Survey, survey
+from nds_plugin.engine.inspection import inspect
+from nds_plugin.engine.models.card import read_card
+from nds_plugin.engine.prescription.patches import find_patches
+from nds_plugin.engine.prescription.rates import with_rates
+from nds_plugin.engine.prescription.stress_map import RunMaps
+from nds_plugin.engine.prescription.zones import make_zones
+from nds_plugin.engine.preview import write_preview
+from nds_plugin.engine.stages import Report, Stages
+from nds_plugin.engine.vectors import Features, write_polygons
+from nds_plugin.jobs import results
+from nds_plugin.jobs.codec import encode
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.protocol import Workspace
+from nds_plugin.jobs.requests import ExportJob, InspectJob, Job, MapJob, Rates, ZoneSettings, ZonesJob
+from nds_plugin.jobs.results import Export, Inspection, Result, Run, Zoning
+from nds_plugin.jobs.staging import free_stem, require_empty, staged
+
+GDAL_SETTINGS = {"GDAL_CACHEMAX": 128 * 2**20, "GDAL_ERROR_ON_LIBJPEG_WARNING": True}  # or a cut JPEG reads as grey
+LONGEST_STEM = 18  # with a number added, within the 20 characters of the strictest display
+
+
+@overload
+def run(job: MapJob, report: Report = ...) -> Run: ...
+@overload
+def run(job: ZonesJob, report: Report = ...) -> Zoning: ...
+@overload
+def run(job: ExportJob, report: Report = ...) -> Export: ...
+@overload
+def run(job: InspectJob, report: Report = ...) -> Inspection: ...
+def run(job: Job, report: Report = lambda progress: None) -> Result:
+    """Does a job, and leaves its files in `job.out` only if all of it succeeds."""
+    with staged(job.out) as staging, TemporaryDirectory(prefix="nds-") as cache:
+        return execute(job, Workspace(staging, Path(cache)), report)
+
+
+def execute(job: Job, workspace: Workspace, report: Report) -> Result:
+    """Does a job into the caller's staging folder."""
+    stages = Stages(report)
+    try:
+        with rasterio.Env(**GDAL_SETTINGS):
+            match job:
+                case InspectJob():
+                    return inspect(job, workspace, stages)
+                case MapJob():
+                    return _map(job, workspace, stages)
+                case ZonesJob():
+                    return _zone_again(job, workspace.staging, stages)
+                case ExportJob():
+                    return _export(job, workspace.staging, stages)
+    except (OSError, RasterioError, CPLE_BaseError, DataSourceError, DataLayerError) as error:
+        # Faults in the user's files have been put into words by now, so this one is in writing ours.
+        reason = " ".join(str(error.__cause__ or error).split())
+        raise NdsError(f"Cannot write to {job.out} ({reason}): free some space or choose another folder.") from error
+
+
+def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
+    require_empty(job.out)
+    folder, model = workspace.staging, job.model or SHIPPED_MODEL
+    card = read_card(model)
+    with stages.stage("Reading flights", 0.4) as report:
+        field = survey(job.flights, job.boundary, card.pixel_m, workspace.cache, report)
+    device = _infer(job, model, field, folder / results.PROBABILITY_FILE, stages)
+    with stages.stage("Drawing zones", 0.1):
+        _write_field(field, traced=job.boundary is None, path=folder / results.FIELD_FILE)
+        maps = RunMaps(folder)
+        patches = find_patches(maps, job.zoning.threshold)
+        write_polygons(patches, folder / results.STRESS_FILE)
+        zoning = _write_zones(maps, job.zoning, Rates(), folder / results.ZONES_FILE)
+        write_preview(field, maps.path, folder / results.PREVIEW_FILE)
+    record = Run(
+        flights=tuple(replace(flight, files=tuple(map(Path.absolute, flight.files))) for flight in field.flights),
+        shifts=tuple(field.shifts),
+        boundary=job.boundary.name if job.boundary else None,
+        ahead=job.ahead,
+        days_ahead=card.horizon_days[job.ahead],
+        model=card.name,
+        model_sha256=hashlib.sha256(model.read_bytes()).hexdigest(),
+        device=device,
+        patches=len(patches.geometries),
+        zoning=zoning,
+        notices=tuple(field.notices),
+        timings=tuple(stages.timings),
+        made_by=__version__,
+    )
+    (folder / results.RUN_FILE).write_text(encode(record, indent=2), encoding="utf-8")
+    return record
+
+
+def _infer(job: MapJob, model: Path, field: Survey, path: Path, stages: Stages) -> str:
+    """Returns the name of the device that did it."""
+    with stages.stage("Loading the model", 0.1):
+        # torch takes seconds to import, which bad input and the other jobs need not wait for.
+        from nds_plugin.engine.inference.probability import write_probability
+        from nds_plugin.engine.inference.runner import Runner
+        from nds_plugin.engine.models.files import load_model
+
+        runner = Runner(load_model(model), job.device)
+    with stages.stage("Looking for stress", 0.4) as report:
+        write_probability(field.parts, field.grid, runner, job.ahead, path, report)
+    return runner.device_name
+
+
+def _write_field(field: Survey, traced: bool, path: Path) -> None:
+    outlines = np.array(field.outlines, object)
+    if traced:  # a staircase of pixels would give the sprayer thousands of corners
+        outlines = shapely.simplify(outlines, field.grid.pixel_m)
+    write_polygons(Features(outlines, CRS(field.grid.epsg), {"area_ha": shapely.area(outlines) / 10_000}), path)
+
+
+def _zone_again(job: ZonesJob, staging: Path, stages: Stages) -> Zoning:
+    # A new file each time: it spares hand edits, and Windows cannot replace a file that QGIS has open.
+    path = staging / f"{free_stem(job.out, 'zones')}.gpkg"
+    with stages.stage("Drawing zones", 1):
+        return _write_zones(RunMaps(job.out), job.zoning, job.rates, path)
+
+
+def _write_zones(maps: RunMaps, settings: ZoneSettings, rates: Rates, path: Path) -> Zoning:
+    zones, zoning = make_zones(maps, settings, path.name)
+    write_polygons(with_rates(zones, rates), path, layer="zones")
+    return zoning
+
+
+def _export(job: ExportJob, staging: Path, stages: Stages) -> Export:
+    with stages.stage("Writing the prescription", 1):
+        prescription = read_prescription(job.zones, job.rates)
+        files = write_shapefile(prescription, staging, free_stem(job.out, _plain_stem(job.name)))
+    return Export(tuple(file.name for file in files), prescription.unit, prescription.treated_ha, prescription.total)
+
+
+def _plain_stem(name: str) -> str:
+    """Displays want short ASCII file names."""
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return "_".join(re.findall(r"[A-Za-z0-9-]+", letters))[:LONGEST_STEM] or "rx"

@@ -1,0 +1,1 @@
+"""From a probability map to stress polygons and application zones."""

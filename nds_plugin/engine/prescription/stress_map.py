@@ -1,0 +1,55 @@
+"""A run's probability raster, read a field at a time."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import shapely
+from pyproj import CRS
+from rasterio.features import geometry_mask, geometry_window
+from rasterio.transform import Affine
+
+from nds_plugin.engine.arrays import Floats
+from nds_plugin.engine.imagery.source import opened
+from nds_plugin.engine.vectors import read_polygons, trace
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.results import FIELD_FILE, PROBABILITY_FILE
+
+
+@dataclass(frozen=True)
+class StressMap:
+    field: shapely.Geometry
+    probability: Floats  # NaN where unseen or outside the field
+    transform: Affine
+    crs: CRS
+
+    @property
+    def pixel_ha(self) -> float:
+        return abs(float(self.transform.determinant)) / 10_000
+
+
+class RunMaps:
+    """The fields of a run folder, one `StressMap` at a time. Without a field file, all that was seen is field."""
+
+    def __init__(self, run: Path) -> None:
+        self.path = run / PROBABILITY_FILE
+        if not self.path.is_file():
+            raise NdsError(f"{run} holds no {PROBABILITY_FILE}: choose a folder that Detect or Predict made.")
+        with opened(self.path, str(self.path)) as dataset:
+            self.crs = CRS(dataset.crs)
+            if (run / FIELD_FILE).exists():
+                outlines = read_polygons(run / FIELD_FILE).to_crs(self.crs).geometries
+            else:
+                outlines = trace(dataset.read_masks(1) > 0, dataset.transform)[0]
+        # Blocks that touch are judged apart but driven as one.
+        self.fields = list(shapely.get_parts(shapely.union_all(outlines)))
+
+    def read(self, field: shapely.Geometry) -> StressMap:
+        with opened(self.path, str(self.path)) as dataset:
+            window = geometry_window(dataset, [field], boundless=True)
+            probability = dataset.read(1, window=window, boundless=True, masked=True, out_dtype="float32").filled(
+                np.nan
+            )
+            transform = dataset.window_transform(window)
+        probability[geometry_mask([field], probability.shape, transform)] = np.nan
+        return StressMap(field, probability, transform, self.crs)

@@ -1,0 +1,1 @@
+"""Simulated fields, fitting and scoring."""

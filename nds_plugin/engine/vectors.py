@@ -1,0 +1,108 @@
+"""Polygon files: reading whatever users have, and writing GeoPackages."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyogrio
+import shapely
+from numpy.typing import NDArray
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj import CRS, Transformer
+from rasterio.features import shapes
+from rasterio.transform import Affine
+
+from nds_plugin.engine.arrays import Integers, Mask
+from nds_plugin.engine.grid import utm_epsg
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.results import FORMAT_VERSION
+
+Geometries = NDArray[np.object_]
+
+
+@dataclass(frozen=True)
+class Features:
+    geometries: Geometries
+    crs: CRS
+    columns: dict[str, NDArray[Any]]
+
+    def to_crs(self, target: int | CRS) -> "Features":
+        project = Transformer.from_crs(self.crs, target, always_xy=True).transform
+        return Features(shapely.transform(self.geometries, project, interleaved=False), CRS(target), self.columns)
+
+    def to_utm(self) -> "Features":
+        longitude, latitude = shapely.get_coordinates(self.to_crs(4326).geometries)[0]
+        return self.to_crs(utm_epsg(longitude, latitude))
+
+    def take(self, rows: Integers | Mask) -> "Features":
+        return Features(self.geometries[rows], self.crs, {name: values[rows] for name, values in self.columns.items()})
+
+
+def read_polygons(path: Path) -> Features:
+    """Valid polygons with their columns, whose names are put in lower case."""
+    if not path.exists():
+        raise NdsError(f"{path} does not exist: check the path.")
+    try:
+        meta, _, wkb, values = pyogrio.raw.read(_as_given(path), layer=_polygon_layer(path), force_2d=True)
+    except (DataSourceError, DataLayerError) as error:
+        raise NdsError(f"{path.name} is damaged or is not a vector file: export it again as a GeoPackage.") from error
+    geometries = np.array([polygonal(shape) for shape in shapely.from_wkb(wkb, on_invalid="fix")], object)
+    if shapely.is_empty(geometries).all():
+        raise NdsError(f"{path.name} holds no polygons: choose a file of areas, not of points or lines.")
+    if not meta["crs"] or CRS(meta["crs"]).is_engineering:
+        raise NdsError(f"{path.name} has no coordinate system: restore its .prj file, or export it again with one.")
+    columns = {name.lower(): column for name, column in zip(meta["fields"], values, strict=True)}
+    features = Features(geometries, CRS(meta["crs"]), columns).take(~shapely.is_empty(geometries))
+    if not (np.abs(shapely.get_coordinates(features.to_crs(4326).geometries)) <= (360, 84)).all():
+        raise NdsError(f"{path.name} lies nowhere on Earth in its coordinate system: set the right CRS.")
+    return features
+
+
+def write_polygons(features: Features, path: Path, **options: Any) -> None:
+    """The format follows the file's ending."""
+    if path.suffix == ".gpkg":
+        options["dataset_metadata"] = {"NDS_FORMAT_VERSION": str(FORMAT_VERSION)}
+        options["dataset_options"] = {"VERSION": "1.3"}  # older QGIS warns about 1.4
+    wkb, columns = shapely.to_wkb(features.geometries), features.columns
+    pyogrio.raw.write(
+        _as_given(path),
+        wkb,
+        list(columns.values()),
+        list(columns),
+        geometry_type="MultiPolygon",
+        promote_to_multi=True,
+        crs=features.crs.to_wkt(),
+        **options,
+    )
+
+
+def polygonal(shape: shapely.Geometry | None) -> shapely.Geometry:
+    """The areas of `shape`, repaired, without any stray lines and points."""
+    return shapely.union_all(polygons_of(shapely.make_valid(shape, method="structure") if shape else None))
+
+
+def polygons_of(shape: shapely.Geometry | Geometries | None) -> Geometries:
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    return np.asarray(parts[shapely.area(parts) > 0])
+
+
+def trace(labels: Integers | Mask, transform: Affine) -> tuple[Geometries, Integers]:
+    """The outline and label of each connected patch of pixels that are not 0."""
+    found = list(shapes(labels.astype(np.int32), mask=labels != 0, transform=transform))
+    outlines = np.array([shapely.geometry.shape(outline) for outline, _ in found], object)
+    return outlines, np.array([label for _, label in found], int)
+
+
+def _polygon_layer(path: Path) -> str:
+    layers = [(name, kind) for name, kind in pyogrio.list_layers(_as_given(path)) if kind]
+    areas = [name for name, kind in layers if "Point" not in kind and "Line" not in kind]
+    if len(areas) > 1:
+        raise NdsError(f"{path.name} holds several layers ({', '.join(areas)}): save the one to use as its own file.")
+    if not areas:
+        raise NdsError(f"{path.name} holds no polygons: choose a file of areas, not of points or lines.")
+    return str(areas[0])
+
+
+def _as_given(path: Path) -> str:
+    return str(path.absolute())

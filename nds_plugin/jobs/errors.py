@@ -1,0 +1,9 @@
+"""Errors whose message is meant for the user."""
+
+
+class NdsError(Exception):
+    """The job cannot be done. The message names the file, the fault and the remedy."""
+
+
+class BandOrderError(NdsError):
+    """Only the user can say which bands are red, green and blue."""

@@ -1,0 +1,141 @@
+"""What jobs give back. Files are named relative to the job's `out` folder."""
+
+import datetime
+from dataclasses import dataclass
+from enum import Enum
+
+from nds_plugin.jobs.requests import Flight, ZoneSettings
+
+FORMAT_VERSION = 1  # of run.json and the GeoPackages beside it
+
+PROBABILITY_FILE = "probability.tif"
+STRESS_FILE = "stress.gpkg"
+FIELD_FILE = "field.gpkg"
+ZONES_FILE = "zones.gpkg"
+PREVIEW_FILE = "preview.png"
+RUN_FILE = "run.json"
+
+
+class ZoneClass(str, Enum):
+    HEALTHY = "healthy"
+    STRESS = "stress"
+    UNSEEN = "unseen"
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    fraction: float  # of the whole job
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+
+
+@dataclass(frozen=True)
+class FlightReport:
+    date: datetime.date | None = None
+    thumbnail: str | None = None
+    band_names: tuple[str, ...] = ()  # given only when the user may have to choose among them
+
+
+@dataclass(frozen=True)
+class Inspection:
+    flights: tuple[FlightReport, ...]  # in the order given
+    problem: str | None = None
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Zoning:
+    file: str
+    settings: ZoneSettings
+    field_ha: float
+    stressed_ha: float
+    treated_ha: float
+    unseen_ha: float
+    stress_dropped_ha: float
+
+    @property
+    def summary(self) -> str:
+        healthy_ha = max(0, self.treated_ha - self.stressed_ha + self.stress_dropped_ha)
+        unseen = f" {self.unseen_ha:.2f} ha was not seen and gets the base rate." if self.unseen_ha else ""
+        return (
+            f"Zones treat {self.treated_ha:.2f} of {self.field_ha:.2f} ha. They leave out"
+            f" {self.stress_dropped_ha:.2f} ha of stress and take in {healthy_ha:.2f} ha of healthy crop.{unseen}"
+        )
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How far an earlier flight was moved to match the latest."""
+
+    east_m: float = 0
+    north_m: float = 0
+
+    def __str__(self) -> str:
+        ways = {"east": self.east_m, "west": -self.east_m, "north": self.north_m, "south": -self.north_m}
+        return " and ".join(f"{metres:g} m {way}" for way, metres in ways.items() if metres > 0)
+
+
+@dataclass(frozen=True)
+class Timing:
+    stage: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Run:
+    """The contents of run.json."""
+
+    flights: tuple[Flight, ...]  # oldest first
+    shifts: tuple[Shift, ...]
+    boundary: str | None  # the name of its file; field.gpkg holds its shape
+    ahead: int
+    days_ahead: int
+    model: str
+    model_sha256: str
+    device: str
+    patches: int
+    zoning: Zoning
+    notices: tuple[str, ...]
+    timings: tuple[Timing, ...]
+    made_by: str
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def title(self) -> str:
+        flown = self.flights[-1].date
+        if not self.ahead:
+            return f"Stress on {flown}" if flown else "Stress in the latest flight"
+        if flown:
+            return f"Forecast for {flown + datetime.timedelta(self.days_ahead)}"
+        return f"Forecast for {self.days_ahead} days after the latest flight"
+
+    @property
+    def summary(self) -> str:
+        if not self.patches:
+            return f"{self.title}: no patch stands out from the rest of the field."
+        patches = "1 patch" if self.patches == 1 else f"{self.patches} patches"
+        share = self.zoning.stressed_ha / self.zoning.field_ha
+        return f"{self.title}: {self.zoning.stressed_ha:.2f} ha in {patches}, {share:.1%} of the field."
+
+
+@dataclass(frozen=True)
+class Export:
+    files: tuple[str, ...]
+    unit: str
+    treated_ha: float
+    total: float  # in the unit's own measure: L, kg, gal or lb
+
+    @property
+    def summary(self) -> str:
+        measure = self.unit.split("/")[0]
+        return (
+            f"{self.total:,.0f} {measure} of product on {self.treated_ha:.2f} ha."
+            f" In the cab, choose the column 'rate' and the unit {self.unit}."
+        )
+
+
+Result = Inspection | Run | Zoning | Export

@@ -1,0 +1,62 @@
+"""Outputs appear whole or not at all, and never replace what is there."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from nds_plugin.jobs.errors import NdsError
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """A hidden folder on the same disk as `out`, whose contents move into `out` if the block succeeds."""
+    out = out.absolute()
+    home = next(folder for folder in (out, *out.parents) if folder.exists())
+    staging = home / f".nds-partial-{uuid.uuid4().hex[:8]}"
+    try:
+        staging.mkdir()
+        yield staging
+        _publish(staging, out)
+    except OSError as error:
+        raise NdsError(
+            f"Cannot write to {out} ({error.strerror}): free some space or choose another folder."
+        ) from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and not (folder.is_dir() and all(_is_staging(entry) for entry in folder.iterdir())):
+        raise NdsError(f"{folder} already exists and is not an empty folder: choose a new one.")
+
+
+def free_stem(folder: Path, stem: str) -> str:
+    """`stem`, or it with a number, such that nothing in `folder` has that name in any letter case or ending."""
+    taken = {entry.name.split(".")[0].casefold() for entry in folder.iterdir()} if folder.is_dir() else set()
+    candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    return next(name for name in candidates if name.casefold() not in taken)
+
+
+def _is_staging(entry: Path) -> bool:
+    return entry.name.startswith(".nds-partial-")
+
+
+def _publish(staging: Path, out: Path) -> None:
+    if not out.exists():
+        out.parent.mkdir(parents=True, exist_ok=True)
+        staging.rename(out)
+        return
+    moves = {entry: out / entry.name for entry in staging.iterdir()}
+    if taken := [target for target in moves.values() if target.exists()]:
+        raise NdsError(f"{taken[0]} already exists: move it away or choose another folder.")
+    try:
+        for entry, target in moves.items():
+            entry.rename(target)
+    except BaseException:
+        for entry, target in moves.items():
+            with suppress(OSError):
+                target.rename(entry)
+        raise

@@ -1,0 +1,1 @@
+"""QGIS layers to job inputs, and results to styled layers."""

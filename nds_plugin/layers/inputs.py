@@ -1,0 +1,94 @@
+"""Job inputs from layers, with whatever the user set only in the project."""
+
+from datetime import date
+from pathlib import Path
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateTransform,
+    QgsCsException,
+    QgsMultiBandColorRenderer,
+    QgsProject,
+    QgsProviderRegistry,
+    QgsRasterLayer,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+)
+
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.requests import Flight
+
+ZONE_COLUMNS = ("class", "rate", "unit", "product")
+
+
+def layer_file(layer: QgsRasterLayer | QgsVectorLayer) -> Path:
+    return Path(QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("path") or "")
+
+
+def read_flight(layer: QgsRasterLayer, day: date | None = None, bands: tuple[int, ...] | None = None) -> Flight:
+    if not layer.isValid():
+        raise NdsError(f"The file of {layer.name()} is missing: repair its data source, or choose another layer.")
+    if layer.providerType() != "gdal" or not Path(layer.source()).is_file():
+        raise NdsError(
+            f"{layer.name()} is not a plain file on this computer: right-click it, choose Export > Save As,"
+            " and use the GeoTIFF that this makes."
+        )
+    provider = layer.dataProvider()
+    crs = layer.crs().toWkt(Qgis.CrsWktVariant.Preferred) if layer.crs() != provider.crs() else ""
+    gaps = (gap for band in range(1, layer.bandCount() + 1) for gap in provider.userNoDataValues(band))
+    nodata = tuple(sorted({(gap.min(), gap.max()) for gap in gaps}))
+    path = Path(layer.source()).absolute()
+    return Flight((path,), day or temporal_date(layer), bands or _shown_bands(layer), crs or None, nodata, layer.name())
+
+
+def temporal_date(layer: QgsRasterLayer) -> date | None:
+    timing = layer.temporalProperties()
+    start = timing.fixedTemporalRange().begin()
+    if timing.isActive() and timing.mode().name.startswith(("FixedTemporalRange", "FixedDateTime")) and start.isValid():
+        return date(*start.date().getDate())
+    return None
+
+
+def save_boundary(layer: QgsVectorLayer, selected_only: bool, flight: QgsRasterLayer, folder: Path) -> Path:
+    """Only what the flight reaches, so that a whole district's parcels are not copied."""
+    if not layer.crs().isValid():
+        raise NdsError(f"{layer.name()} has no coordinate system: set its CRS.")
+    if selected_only and not layer.selectedFeatureCount():
+        raise NdsError(f"Nothing is selected in {layer.name()}: select the field, or untick 'Selected only'.")
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.onlySelectedFeatures, options.skipAttributeCreation = selected_only, True
+    try:
+        to_layer = QgsCoordinateTransform(flight.crs(), layer.crs(), QgsProject.instance())
+        options.filterExtent = to_layer.transformBoundingBox(flight.extent())
+    except QgsCsException:
+        raise NdsError(f"{layer.name()} does not overlap {flight.name()}: check the CRS of both.") from None
+    path = _snapshot(layer, options, folder / "boundary.gpkg")
+    if not QgsVectorLayer(str(path)).featureCount():
+        raise NdsError(f"{layer.name()} does not overlap {flight.name()}: choose this field's boundary, or none.")
+    return path
+
+
+def save_zones(layer: QgsVectorLayer, folder: Path) -> Path:
+    """The layer as it is shown, unsaved edits included."""
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    # Without the id column, which split zones share until they are saved.
+    options.attributes = [index for index, field in enumerate(layer.fields()) if field.name() in ZONE_COLUMNS]
+    return _snapshot(layer, options, folder / "zones.gpkg")
+
+
+def _shown_bands(layer: QgsRasterLayer) -> tuple[int, ...] | None:
+    """1, 2, 3 is what QGIS shows when nobody has chosen, so it says nothing about the file."""
+    renderer = layer.renderer()
+    if not isinstance(renderer, QgsMultiBandColorRenderer):
+        return None
+    bands = (renderer.redBand(), renderer.greenBand(), renderer.blueBand())
+    return bands if bands != (1, 2, 3) and min(bands) > 0 and len(set(bands)) == 3 else None
+
+
+def _snapshot(layer: QgsVectorLayer, options: QgsVectorFileWriter.SaveVectorOptions, path: Path) -> Path:
+    options.driverName = "GPKG"
+    context = QgsProject.instance().transformContext()
+    status, message, *_ = QgsVectorFileWriter.writeAsVectorFormatV3(layer, str(path), context, options)
+    if status != QgsVectorFileWriter.WriterError.NoError:
+        raise NdsError(f"{layer.name()} could not be read ({message}): export it as a GeoPackage and use that.")
+    return path

@@ -1,0 +1,1 @@
+"""Runs jobs in the engine's process without ever blocking QGIS."""

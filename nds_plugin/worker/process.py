@@ -1,0 +1,114 @@
+"""The worker process, seen from QGIS: started on demand, kept warm, and killed to cancel."""
+
+import queue
+import subprocess  # nosec B404
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, cast
+
+from nds_plugin.bundled import PACKAGE
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.protocol import Workspace, from_line, to_line
+from nds_plugin.jobs.requests import Job
+from nds_plugin.jobs.results import Failure, Progress, Result
+from nds_plugin.worker.interpreter import clean_environment
+
+POLL_S = 0.05
+
+
+class CancelledError(Exception):
+    pass
+
+
+class Worker:
+    def __init__(self, log: Path) -> None:
+        self.log = log
+        self.process: subprocess.Popen[bytes] | None = None
+        self._interpreter = Path()
+        self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._turn = threading.Lock()
+
+    def do(
+        self,
+        job: Job,
+        workspace: Workspace,
+        interpreter: Path,
+        report: Callable[[Progress], None],
+        is_cancelled: Callable[[], bool],
+    ) -> Result:
+        """Blocks until the job ends, after any job that another thread is doing."""
+        while not self._turn.acquire(timeout=POLL_S):
+            if is_cancelled():
+                raise CancelledError
+        try:
+            self._send(to_line(workspace) + to_line(job), interpreter)
+            while isinstance(reply := self._receive(is_cancelled), Progress):
+                report(reply)
+        except BaseException:
+            self.stop()  # before the caller removes the folder that it is writing to
+            raise
+        finally:
+            self._turn.release()
+        if isinstance(reply, Failure):
+            raise NdsError(reply.message)
+        return reply
+
+    def stop(self) -> None:
+        process, self.process = self.process, None
+        if process:
+            process.kill()
+            with suppress(OSError):
+                cast(IO[bytes], process.stdin).close()
+            process.wait()
+
+    def _send(self, lines: bytes, interpreter: Path) -> None:
+        if not self.process or self.process.poll() is not None or interpreter != self._interpreter:
+            self.stop()
+            self.process = self._start(interpreter)
+        requests = cast(IO[bytes], self.process.stdin)
+        with suppress(OSError):  # if it has died, its replies end, and that is reported
+            requests.write(lines)
+            requests.flush()
+
+    def _start(self, interpreter: Path) -> "subprocess.Popen[bytes]":
+        try:
+            with self.log.open("wb") as log:
+                process = subprocess.Popen(  # nosec B603
+                    [interpreter, "-I", "-X", "utf8", PACKAGE / "launch.py"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    env=clean_environment(),
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+        except OSError as error:
+            raise NdsError(f"{interpreter} does not start ({error.strerror}): choose another Python.") from error
+        self._interpreter, self._replies = interpreter, queue.SimpleQueue()
+        threading.Thread(target=_forward, args=(process.stdout, self._replies), daemon=True).start()
+        return process
+
+    def _receive(self, is_cancelled: Callable[[], bool]) -> Result | Progress | Failure:
+        while not is_cancelled():
+            with suppress(queue.Empty):
+                if not (line := self._replies.get(timeout=POLL_S)).endswith(b"\n"):
+                    raise NdsError(self._explain_death())
+                return cast(Result | Progress | Failure, from_line(line))
+        raise CancelledError
+
+    def _explain_death(self) -> str:
+        last_words = self.log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
+        if last_words.startswith(("ModuleNotFoundError", "ImportError", "SyntaxError")):
+            return f"{self._interpreter} cannot run the engine ({last_words}): set it up as the README describes."
+        return (
+            "The engine stopped unexpectedly, perhaps for lack of memory, and nothing was saved: try again."
+            f" Its log is {self.log}."
+        )
+
+
+def _forward(replies: IO[bytes], inbox: "queue.SimpleQueue[bytes]") -> None:
+    with replies:
+        for line in replies:
+            inbox.put(line)
+    inbox.put(b"")

@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from nds_plugin.engine.pipeline import run
+from nds_plugin.engine.training.season_files import write_season
+from nds_plugin.engine.training.simulator.season import simulate
+from nds_plugin.jobs.requests import MapJob
+from tests.fields import PIXEL_M, SEED, flights
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def field(tmp_path_factory):
+    """A folder with three simulated flights, their label and their boundary."""
+    folder = tmp_path_factory.mktemp("field")
+    write_season(simulate(SEED, size=600, pixel_m=PIXEL_M), PIXEL_M, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def paths(field):
+    return sorted(field.glob("20*.tif"))
+
+
+@pytest.fixture(scope="session")
+def detected(paths, tmp_path_factory):
+    """The run folder of a plain Detect on the simulated field."""
+    out = tmp_path_factory.mktemp("runs") / "detect"
+    run(MapJob(flights(paths), out))
+    return out
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(__file__).parents[2] / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("the real imagery, which may not be redistributed, is not in ../shared/data")
+    return folder

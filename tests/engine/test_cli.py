@@ -1,0 +1,88 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import rasterio
+from PIL import Image
+
+from nds_plugin.engine.cli import main
+from nds_plugin.engine.cli.spelling import parse_flights
+from nds_plugin.engine.vectors import read_polygons
+from tests.fields import agreement, probability
+
+
+def nds(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(list(map(str, arguments)))
+    return stop.value.code
+
+
+@pytest.mark.parametrize("folder", ["Поле №7 北", "a!b #1 [x] 100% 'q' & co; zip"])
+def test_the_whole_job_in_awkward_folders(folder, field, paths, tmp_path, capsys):
+    home = shutil.copytree(field, tmp_path / folder)
+    copies, out = [home / path.name for path in paths], home / "run 1"
+    assert nds("detect", *copies, "--out", out, "--boundary", home / "boundary.gpkg") == 0
+    assert nds("zones", out, "--rate", 120, "--unit", "L/ha", "--boom", 36, "--section", 4, "--heading", 90) == 0
+    assert nds("export", out / "zones_2.gpkg", "--format", "shapefile", "--out", home / "stick") == 0
+    assert set(read_polygons(home / "stick/rx.shp").columns["rate"]) == {0, 120}
+    assert "L of product" in capsys.readouterr().out
+
+
+def test_a_run_holds_what_the_manual_says(detected, paths):
+    files = {"probability.tif", "stress.gpkg", "zones.gpkg", "field.gpkg", "preview.png", "run.json"}
+    assert {path.name for path in detected.iterdir()} == files
+    with rasterio.open(detected / "probability.tif") as dataset:
+        assert (dataset.dtypes, dataset.tags(ns="IMAGE_STRUCTURE")["LAYOUT"]) == (("float32",), "COG")
+        values = dataset.read(1, masked=True)
+    assert 0 <= values.min() < 0.05 and 0.9 < values.max() <= 1 and values.mask.any()
+    record = json.loads((detected / "run.json").read_text())
+    assert record["format_version"] == 1
+    assert [flight["date"] for flight in record["flights"]] == [path.stem for path in paths]
+    assert max(Image.open(detected / "preview.png").size) == 1000
+
+
+def test_forecasts_name_their_date_and_spread(paths, detected, tmp_path, capsys):
+    flagged = [np.sum(probability(detected) >= 0.5)]
+    for ahead, day in ((1, "2026-07-24"), (2, "2026-08-03")):
+        assert nds("predict", *paths, "--out", tmp_path / day, "--ahead", ahead) == 0
+        assert f"Forecast for {day}" in capsys.readouterr().out
+        flagged.append(np.sum(probability(tmp_path / day) >= 0.5))
+    assert flagged[0] < flagged[1] < flagged[2]
+
+
+def test_dates_follow_one_option(paths, detected, tmp_path):
+    copies = [shutil.copy(path, tmp_path / f"{name}.tif") for path, name in zip(paths[::-1], "abc", strict=True)]
+    assert nds("detect", *copies, "--dates", *(path.stem for path in paths[::-1]), "--out", tmp_path / "run") == 0
+    assert agreement(tmp_path / "run", detected) == 1
+
+
+def test_the_spelling_of_flights(tmp_path):
+    (literal := tmp_path / "a.tif+b@1,2,3").touch()
+    own, split, whole = parse_flights(["x.tif@5,3,1", "r.tif+g+h.tiff+b.jp2", str(literal)], None, "3,2,1", None)
+    assert (own.name, own.bands) == ("x.tif", (5, 3, 1))
+    assert [file.name for file in split.files] == ["r.tif", "g+h.tiff", "b.jp2"]
+    assert (whole.files, whole.bands) == ((literal,), (3, 2, 1))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [("--dates", "2026-07-01"), ("--bands", "1,2"), ("--bands", "1,2,9"), ("--device", "abacus"), ("--crs", "flat")],
+)
+def test_bad_options_give_status_2_and_one_line(options, paths, tmp_path, capsys):
+    assert nds("detect", *paths, "--out", tmp_path / "run", *options) == 2
+    assert len(capsys.readouterr().err.splitlines()) == 1
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_demo_says_where_its_files_are(tmp_path, capsys):
+    assert nds("demo", "--out", tmp_path) == 0
+    assert str(tmp_path / "sprayer/demo.shp") in capsys.readouterr().out
+    assert set(read_polygons(tmp_path / "sprayer/demo.shp").columns["rate"]) == {0, 120}
+
+
+def test_help_loads_no_heavy_library():
+    check = "import sys, nds_plugin.engine.cli; print(sorted({'torch', 'numpy', 'rasterio', 'qgis'} & {*sys.modules}))"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "[]"

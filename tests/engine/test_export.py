@@ -1,0 +1,85 @@
+import struct
+
+import numpy as np
+import pytest
+from osgeo import ogr
+from pyproj import Transformer
+
+from nds_plugin.engine.pipeline import run
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.requests import ExportJob, Rates
+from tests.fields import EPSG, box, write_shapes
+
+ogr.UseExceptions()
+PATCH = box(20, 30, 120, 80)  # 0.5 ha
+REST = box(0, 0, 200, 300) - PATCH  # 5.5 ha
+
+
+def zones(folder, **columns):
+    return write_shapes(folder / "zones.gpkg", [PATCH, REST], **columns)
+
+
+def rates_at(path, place):
+    point = ogr.Geometry(ogr.wkbPoint)
+    point.AddPoint(*Transformer.from_crs(EPSG, 4326, always_xy=True).transform(place.x, place.y))
+    with ogr.Open(str(path)) as file:
+        return [feature["rate"] for feature in file.GetLayer() if feature.geometry().Contains(point)]
+
+
+def test_the_shapefile_has_each_rate_in_its_place_in_wgs84(tmp_path):
+    export = run(ExportJob(zones(tmp_path, rate=[120.5, 0], unit=["L/ha"] * 2), tmp_path / "stick"))
+    path = tmp_path / "stick" / export.files[0]
+    assert rates_at(path, PATCH.centroid) == [120.5]
+    assert rates_at(path, REST.centroid) == [0]
+    assert struct.unpack_from("<i", path.read_bytes(), 32) == (5,)  # plain 2D polygons
+    assert path.with_suffix(".prj").read_text().startswith('GEOGCS["GCS_WGS_1984"')
+    assert (export.treated_ha, export.total) == pytest.approx((0.5, 60.25))
+
+
+@pytest.mark.parametrize(("unit", "total"), [("kg/ha", 105), ("gal/ac", 259.46), ("lb/ac", 259.46)])
+def test_foreign_zones_export_with_the_unit_given(unit, total, tmp_path):
+    foreign = write_shapes(tmp_path / "theirs.shp", [PATCH, REST], 3857, RATE=[100, 10])
+    assert run(ExportJob(foreign, tmp_path / "stick", rates=Rates(unit=unit))).total == pytest.approx(total, rel=1e-4)
+
+
+def test_a_zone_keeps_its_own_rate_and_the_rest_take_the_given_ones(tmp_path):
+    path = zones(tmp_path, rate=[np.nan, 15], **{"class": ["stress", "healthy"]})
+    run(ExportJob(path, tmp_path, rates=Rates(120, "L/ha", 40)))
+    assert rates_at(tmp_path / "rx.shp", PATCH.centroid) + rates_at(tmp_path / "rx.shp", REST.centroid) == [120, 15]
+
+
+@pytest.mark.parametrize(
+    ("columns", "rates", "cause"),
+    [
+        ({"rate": [np.nan, 0]}, Rates(unit="L/ha"), "1 of the 2 zones"),
+        ({"rate": [np.nan, 0]}, Rates(120, "L/ha"), "1 of the 2 zones"),
+        ({"rate": [-5, 0]}, Rates(unit="L/ha"), "rate -5"),
+        ({"rate": [1e12, 0]}, Rates(unit="L/ha"), "cannot be applied"),
+        ({"rate": [0, 0]}, Rates(unit="L/ha"), "nothing to apply"),
+        ({"rate": ["1,200", "0"]}, Rates(unit="L/ha"), "plain numbers"),
+        ({"dose": [120, 0]}, Rates(unit="L/ha"), "no column named"),
+        ({"rate": [120, 0]}, Rates(), "does not give the unit"),
+        ({"rate": [120, 0], "unit": ["L/ha", "L/ha"]}, Rates(unit="gal/ac"), "in L/ha, not gal/ac"),
+        ({"rate": [120, 0], "unit": ["L/ha", "kg/ha"]}, Rates(), "mixes the units"),
+        ({"rate": [120, 0], "class": ["stress", "healthy"]}, Rates(80, "L/ha"), "rate of its own"),
+    ],
+)
+def test_a_doubtful_dose_is_never_written(columns, rates, cause, tmp_path):
+    with pytest.raises(NdsError, match=cause):
+        run(ExportJob(zones(tmp_path, **columns), tmp_path / "stick", rates=rates))
+    assert [path.name for path in tmp_path.iterdir()] == ["zones.gpkg"]
+
+
+def test_overlapping_zones_are_refused(tmp_path):
+    path = write_shapes(tmp_path / "zones.gpkg", [PATCH, box(0, 0, 200, 300)], rate=[120, 30])
+    with pytest.raises(NdsError, match="overlap, at rates 120 and 30"):
+        run(ExportJob(path, tmp_path, rates=Rates(unit="L/ha")))
+
+
+def test_what_is_on_the_stick_survives_and_names_stay_inside_it(tmp_path):
+    (stick := tmp_path / "stick").mkdir()
+    (stick / "MULLER_CO.DBF").write_text("last week's")
+    job = ExportJob(zones(tmp_path, rate=[120, 0]), stick, rates=Rates(unit="L/ha"), name="../Müller & Co")
+    assert run(job).files[0] == "Muller_Co_2.shp"
+    assert (stick / "MULLER_CO.DBF").read_text() == "last week's"
+    assert {path.stem for path in stick.iterdir()} == {"MULLER_CO", "Muller_Co_2"}

@@ -1,0 +1,31 @@
+"""On real imagery, which no shipped weights were trained on."""
+
+import pytest
+
+from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.pipeline import run
+from nds_plugin.engine.training.evaluation import score_folder
+from nds_plugin.jobs.errors import BandOrderError, NdsError
+from nds_plugin.jobs.requests import MapJob
+from tests.fields import flights
+
+
+def test_the_skipped_pass_is_found(real_data):
+    assert score_folder(real_data / "flights/field_275", SHIPPED_MODEL, ahead=0).iou >= 0.6
+
+
+def test_sentinel_2_with_dates_in_folder_names(real_data, tmp_path):
+    scenes = flights(sorted((real_data / "sentinel2").glob("*/*.tiff")))
+    result = run(MapJob(scenes, tmp_path, boundary=real_data / "sentinel2/parcels/Altkloster.shp"))
+    assert [str(flight.date) for flight in result.flights] == ["2022-04-14", "2022-05-14", "2022-06-15"]
+    assert result.zoning.unseen_ha == 0
+
+
+def test_small_soybean_plots_are_refused(real_data, tmp_path):
+    with pytest.raises(NdsError, match="too small"):
+        run(MapJob(flights(sorted((real_data / "soybean-drone").glob("*.tif"))[1:]), tmp_path))
+
+
+def test_five_bands_with_misleading_tags_are_asked_about(real_data, tmp_path):
+    with pytest.raises(BandOrderError):
+        run(MapJob(flights([real_data / "odd-rasters/plantcv_geospatial/615.tif"]), tmp_path))

@@ -1,0 +1,79 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.grid import Grid, utm_epsg
+from nds_plugin.engine.inference.runner import Runner
+from nds_plugin.engine.inference.tiles import Tiling
+from nds_plugin.engine.models.files import load_model
+from nds_plugin.engine.training.samples import to_sample
+from nds_plugin.engine.training.scores import iou
+from nds_plugin.engine.training.simulator.season import simulate
+
+corners, sides = st.integers(-500, 500), st.integers(1, 200)
+grids = st.builds(Grid, st.just(32615), st.just(1.5), corners, corners, sides, sides)
+
+
+def assemble(tiling, answers):
+    whole, writes = np.full(tiling.area.shape, np.nan), np.zeros(tiling.area.shape, int)
+    for strip, values in tiling.blend(answers):
+        whole[strip.slices_in(tiling.area)] = values
+        writes[strip.slices_in(tiling.area)] += 1
+    assert writes.max(initial=0) <= 1
+    return whole
+
+
+@given(grids, st.integers(1, 64))
+def test_snapping_gives_the_smallest_aligned_cover(grid, multiple):
+    snapped = grid.snapped(multiple)
+    assert snapped.overlap(grid) == grid
+    assert not any(value % multiple for value in (snapped.left, snapped.top, *snapped.shape))
+    assert snapped.width < grid.width + 2 * multiple
+
+
+@given(grids)
+def test_a_grid_covers_its_own_bounds_and_its_strips_tile_it(grid):
+    assert Grid.covering(grid.bounds, grid.epsg, grid.pixel_m) == grid
+    assert grid.transform * (grid.width, grid.height) == (grid.bounds[2], grid.bounds[1])
+    assert sum(strip.overlap(grid).height for strip in grid.strips(7)) == grid.height
+
+
+def test_utm_zones_in_both_hemispheres():
+    assert [utm_epsg(*place) for place in ((-93, 42), (147, -35), (-180, 1), (179.9, 1))] == [
+        32615,
+        32755,
+        32601,
+        32660,
+    ]
+
+
+@given(grids, st.data())
+def test_blending_gives_back_exactly_what_the_given_tiles_show(grid, data):
+    tiling = Tiling(grid.snapped(8), multiple=8, tile_px=48, overlap_px=16)
+    picture = np.random.default_rng(0).random(tiling.area.shape)
+    skip_some = data.draw(st.booleans())
+    tiles = [tile for tile in tiling.tiles if not (skip_some and data.draw(st.booleans()))]
+    expected = np.full_like(picture, np.nan) if skip_some else picture.copy()
+    for tile in tiles:
+        assert tile.overlap(tiling.area) == tile
+        assert max(tile.shape) <= 48
+        expected[tile.slices_in(tiling.area)] = picture[tile.slices_in(tiling.area)]
+    blended = assemble(tiling, ((tile, picture[tile.slices_in(tiling.area)]) for tile in tiles))
+    np.testing.assert_allclose(blended, expected, rtol=1e-4)
+
+
+def test_tiles_leave_no_seam():
+    season = simulate(1, size=768, pixel_m=1.5)
+    colour, runner = to_sample(season).colour.numpy(), Runner(load_model(SHIPPED_MODEL), "cpu")
+    area = Grid(32615, 1.5, 0, 0, 768, 768)
+
+    def answer(tile):
+        window = (None, ..., *tile.slices_in(area))
+        return runner.probability(colour[window], season.seen[window], list(season.days))[0, 0]
+
+    tiling = Tiling(area, 32)
+    tiled, whole = assemble(tiling, ((tile, answer(tile)) for tile in tiling.tiles)), answer(area)
+    assert len(tiling.tiles) == 4
+    assert (whole > 0.5).sum() > 500
+    assert iou(tiled > 0.5, whole > 0.5) >= 0.97

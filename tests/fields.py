@@ -1,0 +1,77 @@
+"""Making and comparing rasters and polygons for tests."""
+
+import numpy as np
+import rasterio
+import shapely
+from pyproj import CRS
+from rasterio.transform import Affine
+from rasterio.vrt import WarpedVRT
+
+from nds_plugin.engine.training.scores import iou
+from nds_plugin.engine.vectors import Features, write_polygons
+from nds_plugin.jobs.requests import Flight
+
+SEED = 1
+PIXEL_M = 0.5
+EPSG = 32615
+WEST, NORTH = 450_000, 4_680_000
+
+
+def flights(paths, **settings):
+    return tuple(Flight((path,), **settings) for path in paths)
+
+
+def read_flight(path):
+    """Red, green and blue; where they are imagery; and the georeference."""
+    with rasterio.open(path) as dataset:
+        return dataset.read((1, 2, 3)), dataset.read(4) > 0, {"crs": dataset.crs, "transform": dataset.transform}
+
+
+def write_raster(path, bands, edit=lambda dataset: None, **profile):
+    bands = np.asarray(bands)
+    size = dict(zip(("count", "height", "width"), bands.shape, strict=True))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with rasterio.open(path, "w", **{"driver": "GTiff", **size, "dtype": bands.dtype, **profile}) as dataset:
+        edit(dataset)
+        dataset.write(bands)
+    return path
+
+
+def write_rgba(path, rgb, seen, place):
+    return write_raster(path, [*(rgb * seen), seen * np.uint8(255)], photometric="RGB", alpha="YES", **place)
+
+
+def write_probability(run, values, pixel_m=1, west=WEST, north=NORTH, epsg=EPSG):
+    transform = Affine(pixel_m, 0, west, 0, -pixel_m, north)
+    write_raster(run / "probability.tif", np.float32([values]), crs=epsg, transform=transform, nodata=np.nan)
+    return run
+
+
+def write_shapes(path, shapes, epsg=EPSG, **columns):
+    values = {
+        name: np.array(column, object if isinstance(column[0], str) else float) for name, column in columns.items()
+    }
+    write_polygons(Features(np.array(shapes, object), CRS(EPSG), values).to_crs(epsg), path)
+    return path
+
+
+def box(left, top, right, bottom):
+    """In metres from the top left corner of the test rasters."""
+    return shapely.box(WEST + left, NORTH - bottom, WEST + right, NORTH - top)
+
+
+def probability(run, like=None):
+    """A run's map, on the grid of the run `like`."""
+    with rasterio.open((like or run) / "probability.tif") as reference, rasterio.open(run / "probability.tif") as own:
+        grid = {name: reference.profile[name] for name in ("crs", "transform", "width", "height")}
+        with WarpedVRT(own, **grid) as warped:
+            return warped.read(1)
+
+
+def probability_at(run, right_m, down_m):
+    with rasterio.open(run / "probability.tif") as dataset:
+        return next(dataset.sample([(WEST + right_m, NORTH - down_m)]))[0]
+
+
+def agreement(run, clean):
+    return iou(probability(run, like=clean) >= 0.5, probability(clean) >= 0.5)

@@ -1,0 +1,174 @@
+"""Run inside the QGIS desktop: installs the zip and does the whole job as a user would.
+
+NDS_TOUR names a JSON file with `zip`, `flights`, `boundary` and `out`. What the tour sees goes to `out`, as
+screenshots and seen.json.
+"""
+
+import json
+import os
+import time
+import traceback
+from pathlib import Path
+
+import pyplugin_installer
+from qgis import utils
+from qgis.core import QgsProject
+from qgis.PyQt.QtCore import QItemSelectionModel, Qt, QTimer
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QAction, QApplication, QDockWidget, QFileDialog, QLineEdit, QMessageBox
+
+PLAN = json.loads(Path(os.environ["NDS_TOUR"]).read_text())
+OUT = Path(PLAN["out"])
+iface = utils.iface
+seen = {"longest_freeze_s": 0}
+
+
+def click(button):
+    assert button.isEnabled() and button.isVisible(), f"{button.text()} cannot be clicked"
+    QTest.mouseClick(button, Qt.MouseButton.LeftButton)
+
+
+def click_soon(button):
+    """For buttons that open a dialog, which would hold up the tour."""
+    QTimer.singleShot(0, lambda: click(button))
+
+
+def until(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        yield
+
+
+def dialog(kind):
+    yield from until(lambda: isinstance(QApplication.activeModalWidget(), kind))
+    return QApplication.activeModalWidget()
+
+
+def screenshot(name):
+    started = time.monotonic()
+    yield from until(lambda: time.monotonic() > started + 0.6 and not iface.mapCanvas().isDrawing())
+    iface.mainWindow().grab().save(str(OUT / f"{name}.png"))
+
+
+def outcome(dock, name):
+    """Waits for the job in hand, and notes how long it took and how long QGIS ever stood still."""
+    started = beat = time.monotonic()
+    for _ in until(lambda: dock.activity.task is None):
+        yield
+        seen["longest_freeze_s"] = max(seen["longest_freeze_s"], time.monotonic() - beat)
+        beat = time.monotonic()
+    results = OUT / "Crop stress"
+    seen[name] = {
+        "message": dock.activity.message.plain,
+        "seconds": round(time.monotonic() - started, 2),
+        "runs": sorted(path.name for path in results.glob("*")),
+        "partial": [str(path) for path in OUT.rglob(".nds-partial*")],
+    }
+    yield from screenshot(name)
+
+
+def open_plugin():
+    iface.mainWindow().resize(1366, 768)
+    iface.mainWindow().findChild(QDockWidget, "Browser").hide()
+    pyplugin_installer.instance().installFromZipFile(PLAN["zip"])
+    iface.messageBar().clearWidgets()
+    QgsProject.instance().write(str(OUT / "farm.qgz"))
+    iface.mainWindow().findChild(QAction, "CropStressShow").trigger()
+    yield from screenshot("opened")
+    return utils.plugins["nds_plugin"].dock
+
+
+def choose_flights(dock):
+    layers = [iface.addRasterLayer(path, Path(path).stem) for path in PLAN["flights"]]
+    view = iface.layerTreeView()
+    view.selectionModel().clearSelection()
+    for layer in reversed(layers):
+        node = QgsProject.instance().layerTreeRoot().findLayer(layer)
+        node.setExpanded(False)
+        view.selectionModel().select(view.node2index(node), QItemSelectionModel.SelectionFlag.Select)
+    if PLAN["boundary"]:
+        boundary = iface.addVectorLayer(PLAN["boundary"], "Field", "ogr")
+        QgsProject.instance().layerTreeRoot().findLayer(boundary).setItemVisibilityChecked(False)
+        dock.flights.boundary.setLayer(boundary)
+    yield from until(lambda: "Checking" not in dock.flights.message.plain)
+    iface.mapCanvas().zoomToFullExtent()
+    seen["dates"] = [picker.date.text() for picker in dock.flights.pickers]
+    yield from screenshot("chosen")
+
+
+def interrupt(dock):
+    click(dock.detect)
+    yield from until(lambda: "Loading" in dock.activity.bar.format())
+    iface.mainWindow().grab().save(str(OUT / "busy.png"))
+    click(dock.activity.cancel)
+    yield from outcome(dock, "cancelled")
+    click(dock.detect)
+    yield from until(lambda: "Reading" in dock.activity.bar.format() or "Loading" in dock.activity.bar.format())
+    dock.engine.worker.process.kill()
+    yield from outcome(dock, "killed")
+
+
+def export(dock, name, forecast):
+    (OUT / name).mkdir()
+    click_soon(dock.prescription.export)
+    if forecast:
+        question = yield from dialog(QMessageBox)
+        seen["question"] = question.text()
+        click(question.button(QMessageBox.StandardButton.Yes))
+    chooser = yield from dialog(QFileDialog)
+    chooser.findChild(QLineEdit, "fileNameEdit").setText(str(OUT / name))
+    QTest.keyClick(chooser, Qt.Key.Key_Return)
+    yield from until(lambda: dock.activity.task or any((OUT / name).iterdir()))
+    yield from outcome(dock, name)
+
+
+def tour():
+    dock = yield from open_plugin()
+    panel = dock.prescription
+    yield from choose_flights(dock)
+    yield from interrupt(dock)
+    click(dock.detect)
+    yield from outcome(dock, "detected")
+    click(panel.export)
+    yield from outcome(dock, "unrated")
+    panel.rate.selectAll()
+    QTest.keyClicks(panel.rate, "120\t")
+    panel.unit.setCurrentText("L/ha")
+    yield from export(dock, "stick", forecast=False)
+    click(dock.predict)
+    yield from outcome(dock, "predicted")
+    panel.base_rate.setValue(40)
+    seen["exports_stale_zones"] = panel.export.isEnabled()
+    click(panel.redraw)
+    yield from outcome(dock, "redrawn")
+    yield from export(dock, "second_stick", forecast=True)
+    root = QgsProject.instance().layerTreeRoot()
+    seen["groups"] = {group.name(): [node.name() for node in group.children()] for group in root.findGroups()}
+    QgsProject.instance().write()
+    QgsProject.instance().read(str(OUT / "farm.qgz"))
+    seen["zones_after_reopening"] = panel.zones.count() - 1
+    yield from screenshot("reopened")
+    worker = dock.engine.worker.process
+    utils.unloadPlugin("nds_plugin")
+    seen["worker_ends_on_unload"] = worker.poll() is not None
+
+
+def advance():
+    try:
+        next(steps)
+        QTimer.singleShot(10, advance)
+        return
+    except StopIteration:
+        pass
+    except Exception:  # noqa: BLE001 - whatever went wrong, the test must hear of it
+        seen["error"] = traceback.format_exc()
+        iface.mainWindow().grab().save(str(OUT / "error.png"))
+    (OUT / "seen.json").write_text(json.dumps(seen, indent=1))
+    QgsProject.instance().setDirty(False)
+    os._exit(1) if "error" in seen else iface.actionExit().trigger()
+
+
+utils.showException = lambda *error, **_: seen.setdefault("error", "".join(traceback.format_exception(*error[:3])))
+steps = tour()
+QTimer.singleShot(0, advance)

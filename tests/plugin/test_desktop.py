@@ -1,0 +1,59 @@
+"""The built zip, installed in a clean profile of the real QGIS desktop."""
+
+import pytest
+
+from nds_plugin.engine.vectors import read_polygons
+from tests.fields import agreement
+from tests.plugin.desktop import take_tour
+
+DETECT, PREDICT = "2026-07-14_detect", "2026-07-14_predict"
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("desktop") / "Ferme d'été 北"
+
+
+@pytest.fixture(scope="module")
+def seen(home, paths):
+    seen = take_tour(home, paths)
+    assert "error" not in seen, seen["error"]
+    return seen
+
+
+def test_the_pickers_follow_the_selection_and_show_dates(seen, paths):
+    assert seen["dates"] == [path.stem for path in paths]
+
+
+@pytest.mark.parametrize(("how", "message"), [("cancelled", "Cancelled"), ("killed", "stopped unexpectedly")])
+def test_an_interrupted_job_says_so_and_leaves_nothing(how, message, seen):
+    assert message in seen[how]["message"]
+    assert seen[how]["runs"] == seen[how]["partial"] == []
+
+
+def test_the_next_click_gives_the_same_map_as_the_command_line(seen, home, detected):
+    assert seen["predicted"]["runs"] == [DETECT, PREDICT]
+    assert agreement(home / "Crop stress" / DETECT, detected) == 1
+
+
+def test_each_run_is_a_layer_group_that_survives_reopening(seen):
+    assert list(seen["groups"]) == ["Forecast for 2026-07-24", "Stress on 2026-07-14"]
+    layers = ["Zones: Stress on 2026-07-14", "Stress patches", "Probability of stress"]
+    assert seen["groups"]["Stress on 2026-07-14"] == layers
+    assert seen["zones_after_reopening"] == 3
+
+
+def test_exports_carry_the_rates_that_were_entered(seen, home):
+    assert "Enter the rate" in seen["unrated"]["message"]
+    assert set(read_polygons(home / f"stick/{DETECT}.shp").columns["rate"]) == {0, 120}
+    assert set(read_polygons(home / f"second_stick/{PREDICT}.shp").columns["rate"]) == {40, 120}
+
+
+def test_forecasts_and_stale_zones_are_not_exported_unnoticed(seen):
+    assert "forecast" in seen["question"]
+    assert not seen["exports_stale_zones"]
+
+
+def test_the_plugin_unloads_and_qgis_quits_cleanly(seen):
+    assert seen["worker_ends_on_unload"]
+    assert seen["exit_status"] == 0

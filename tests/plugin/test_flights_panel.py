@@ -1,0 +1,99 @@
+from datetime import date
+
+import numpy as np
+import pytest
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsDateTimeRange,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRasterRange,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QDate, QDateTime, QTime
+
+from nds_plugin.engine.pipeline import run
+from nds_plugin.engine.vectors import read_polygons
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.requests import MapJob
+from nds_plugin.layers.inputs import read_flight
+from tests import fields
+from tests.plugin.conftest import add_raster, wait_for
+
+
+def checked(panel):
+    wait_for(lambda: "Checking" not in panel.message.plain)
+    return panel.message.plain
+
+
+def test_what_is_set_only_in_the_project_reaches_the_engine(flights_panel, paths, detected, tmp_path):
+    for number, path in enumerate(paths):
+        rgb, seen, place = fields.read_flight(path)
+        bands = np.where(seen, rgb[::-1], np.uint16([900, 901, 902])[:, None, None])
+        layer = add_raster(fields.write_raster(tmp_path / f"{9 - number}.tif", bands, transform=place["transform"]))
+        layer.setCrs(QgsCoordinateReferenceSystem("EPSG:32615"))
+        layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(900, 999)])
+        layer.renderer().setRedBand(3)
+        layer.renderer().setBlueBand(1)
+        noon = QDateTime(QDate.fromString(path.stem, "yyyy-MM-dd"), QTime(12, 0))
+        layer.temporalProperties().setMode(Qgis.RasterTemporalMode.FixedTemporalRange)
+        layer.temporalProperties().setFixedTemporalRange(QgsDateTimeRange(noon, noon))
+        layer.temporalProperties().setIsActive(True)
+    flights_panel.follow(list(QgsProject.instance().mapLayers().values()))
+    run(MapJob(flights_panel.inputs()[0], tmp_path / "run"))
+    assert [str(picker.shown_date()) for picker in flights_panel.pickers] == [path.stem for path in paths]
+    assert fields.agreement(tmp_path / "run", detected) >= 0.99
+
+
+def test_unknown_bands_are_asked_for_and_then_shown_in_true_colour(flights_panel, paths, tmp_path):
+    rgb, seen, place = fields.read_flight(paths[-1])
+    bands = np.uint16([*rgb[::-1], rgb[1] + 9, rgb[1] + 50]) * seen
+    flights_panel.follow([add_raster(fields.write_raster(tmp_path / "multispectral.tif", bands, **place))])
+    picker = flights_panel.latest
+    assert "which of its 5 bands" in checked(flights_panel)
+    for box, band in zip(picker.bands, (3, 2, 1), strict=True):
+        assert box.isVisibleTo(picker)
+        box.setCurrentIndex(band)
+        box.activated.emit(band)
+    assert "fewer than three" in checked(flights_panel)
+    assert picker.flight().bands == (3, 2, 1)
+    centre = picker.thumbnail.pixmap().toImage().pixelColor(30, 15)
+    assert centre.green() > max(centre.red(), centre.blue())
+
+
+def test_a_typed_date_outlasts_checks_and_new_layers(flights_panel, paths):
+    flights_panel.follow(list(map(add_raster, paths)))
+    flights_panel.pickers[0].date.setDate(QDate(2025, 6, 1))
+    add_raster(paths[0].with_name("label.tif"))
+    flights_panel.hide_results()
+    assert "different seasons" in checked(flights_panel)
+    assert flights_panel.inputs()[0][0].date == flights_panel.pickers[0].shown_date() == date(2025, 6, 1)
+
+
+def test_looking_at_one_layer_keeps_the_choice_and_removing_one_picks_no_other(flights_panel, paths):
+    layers = list(map(add_raster, paths))
+    flights_panel.follow(layers[::-1])
+    flights_panel.follow(layers[:1])
+    assert [picker.layer for picker in flights_panel.pickers] == layers
+    QgsProject.instance().removeMapLayer(layers[1])
+    assert [picker.layer for picker in flights_panel.pickers] == [layers[0], None, layers[2]]
+
+
+def test_the_selected_features_are_the_boundary(flights_panel, paths, tmp_path):
+    farm = fields.write_shapes(tmp_path / "farm.gpkg", [fields.box(0, 0, 100, 100), fields.box(100, 0, 300, 200)], 4326)
+    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(str(farm), "farm"))
+    layer.select(2)
+    flights_panel.follow(list(map(add_raster, paths)))
+    flights_panel.boundary.setLayer(layer)
+    (outline,) = read_polygons(flights_panel.inputs()[1]).to_utm().geometries
+    assert outline.area == pytest.approx(40_000)
+    layer.removeSelection()
+    assert "Nothing is selected" in checked(flights_panel)
+
+
+def test_a_layer_that_only_qgis_can_draw_is_refused_with_the_remedy(qgis_app, paths):
+    in_archive = QgsRasterLayer(f"vrt://{paths[0]}", "virtual")
+    assert in_archive.isValid()
+    with pytest.raises(NdsError, match="Export > Save As"):
+        read_flight(in_archive)

@@ -1,0 +1,60 @@
+import sys
+import venv
+from pathlib import Path
+
+from nds_plugin.jobs.requests import MapJob
+from nds_plugin.worker.interpreter import clean_environment
+from tests.fields import flights
+from tests.plugin.conftest import wait_for
+
+
+def detect(activity, paths, out):
+    results = []
+    activity.start("Detect", lambda: MapJob(flights(paths), out), lambda job, result: results.append(result))
+    return results
+
+
+def test_the_worker_stays_warm_through_results_and_refusals(engine, activity, paths, tmp_path):
+    workers = set()
+    for name, chosen, succeeds in (("a", paths, True), ("b", [tmp_path / "absent.tif"], False), ("c", paths, True)):
+        results = detect(activity, chosen, tmp_path / name)
+        wait_for(lambda: activity.task is None)
+        assert bool(results) == succeeds == (tmp_path / name).exists()
+        workers.add(engine.worker.process.pid)
+    assert len(workers) == 1
+
+
+def test_an_abandoned_job_reports_and_leaves_nothing(engine, activity, paths, tmp_path):
+    results = detect(activity, paths, tmp_path / "run")
+    wait_for(lambda: "Reading" in activity.bar.format())
+    activity.abandon()
+    wait_for(lambda: engine.worker.process is None and not any(tmp_path.iterdir()))
+    assert not results
+
+
+def test_the_worker_exits_when_qgis_is_gone(engine, activity, paths, tmp_path):
+    detect(activity, paths, tmp_path / "run")
+    wait_for(lambda: "Reading" in activity.bar.format())
+    worker = engine.worker.process
+    worker.stdin.close()
+    assert worker.wait(60) == 0
+    wait_for(lambda: activity.task is None)
+
+
+def test_a_python_without_the_libraries_is_named(activity, paths, tmp_path, monkeypatch):
+    venv.create(tmp_path / "bare")
+    python = tmp_path / "bare" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    for interpreter, message in ((python, "No module named 'torch'"), (Path("gone"), "no longer there")):
+        monkeypatch.setenv("NDS_PYTHON", str(interpreter))
+        detect(activity, paths, tmp_path / "run")
+        wait_for(lambda: activity.task is None)
+        assert message in activity.message.plain
+
+
+def test_qgis_own_libraries_are_kept_from_the_worker(monkeypatch, tmp_path):
+    for name in ("PYTHONHOME", "PROJ_LIB", "GDAL_DATA", "OSGEO4W_ROOT", "CUDA_VISIBLE_DEVICES"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    variables = clean_environment()
+    assert not {"PYTHONHOME", "PYTHONPATH", "PROJ_LIB", "GDAL_DATA"} & variables.keys()
+    assert (variables["PATH"], variables["CUDA_VISIBLE_DEVICES"]) == ("", str(tmp_path))

@@ -1,0 +1,72 @@
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from nds_plugin.jobs.dates import date_in_path, date_in_text
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.protocol import from_line, to_line
+from nds_plugin.jobs.requests import Flight, MapJob, ZoneSettings
+from nds_plugin.jobs.staging import staged
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2026-07-14",
+        "north_2026_7_14_ortho",
+        "field12_20260714",
+        "DJI_202607141030_001",
+        "S2B_MSIL2A_20260714T101559_N0400_R065_T32TMT_20260716T132635",
+        "14.07.2026",
+        "7-14-2026",
+        "14072026",
+        "14 July 2026",
+        "14jul2026",
+        "July 14th, 2026",
+        "2026-Jul-14",
+        "2026:07:14 10:30:00",
+        "flown 2026-07-14 processed 2026-07-20",
+        "field 3 2026-07-14",
+        "field_3_5_2026-07-14",
+        "7-14-26",
+    ],
+)
+def test_usual_spellings_of_a_date(text):
+    assert date_in_text(text) == date(2026, 7, 14)
+
+
+@pytest.mark.parametrize("text", ["ortho", "field_275", "201404_13SED190110", "2026-13-45", "v1.2.3", "summary 2026"])
+def test_numbers_that_are_not_dates(text):
+    assert date_in_text(text) is None
+
+
+@pytest.mark.parametrize("text", ["02-07-2026", "2.7.2026", "02072026", "2-7-26", "26-07-14"])
+def test_an_ambiguous_date_is_not_guessed(text):
+    with pytest.raises(NdsError, match="could be"):
+        date_in_text(text)
+
+
+def test_a_folder_dates_only_a_flight_that_has_it_to_itself():
+    own = [Path(f"/export 2026-08-01/2026-07-{day}/3_dsm_ortho/2_mosaic/ortho.tif") for day in (10, 20)]
+    shared = [Path(f"/export 2026-08-01/{name}.tif") for name in "ab"]
+    assert date_in_path(own[1], own) == date(2026, 7, 20)
+    assert date_in_path(shared[1], shared) is None
+
+
+def test_a_job_survives_the_pipe():
+    flight = Flight((Path("Поле\n1.tif"),), date(2026, 7, 14), (3, 2, 1), "EPSG:4326", ((float("-inf"), 0),), '"北"')
+    job = MapJob((flight,), Path("out"), 2, zoning=ZoneSettings(heading_deg=12.5, whole_boom=True))
+    assert to_line(job).count(b"\n") == 1
+    assert from_line(to_line(job)) == job
+
+
+def test_staged_files_appear_together_or_not_at_all(tmp_path):
+    (tmp_path / "b").write_text("mine")
+    with pytest.raises(NdsError, match="already exists"), staged(tmp_path) as staging:
+        (staging / "a").touch()
+        (staging / "b").touch()
+    with pytest.raises(KeyboardInterrupt), staged(tmp_path / "new/run") as staging:
+        (staging / "a").touch()
+        raise KeyboardInterrupt
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"b": "mine"}
