@@ -10,6 +10,7 @@ dependencies:
   - torchvision
   - segmentation-models-pytorch=0.5
   - rasterio=1.4
+  - affine=3
   - pyogrio=0.12
   - shapely=2.1
   - pyproj

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,6 @@ from nds_plugin.engine.training.simulator.season import simulate
 from nds_plugin.jobs.requests import MapJob
 from tests.fields import PIXEL_M, SEED, flights
 
-os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

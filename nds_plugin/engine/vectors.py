@@ -62,7 +62,7 @@ def read_polygons(path: Path) -> Features:
 def write_polygons(features: Features, path: Path, **options: Any) -> None:
     """The format follows the file's ending."""
     if path.suffix == ".gpkg":
-        options["dataset_metadata"] = {"NDS_FORMAT_VERSION": str(FORMAT_VERSION)}
+        options["layer_metadata"] = {"NDS_FORMAT_VERSION": str(FORMAT_VERSION)}
         options["dataset_options"] = {"VERSION": "1.3"}  # older QGIS warns about 1.4
     wkb, columns = shapely.to_wkb(features.geometries), features.columns
     pyogrio.raw.write(
@@ -105,4 +105,8 @@ def _polygon_layer(path: Path) -> str:
 
 
 def _as_given(path: Path) -> str:
-    return str(path.absolute())
+    """Except on Windows, pyogrio takes these marks for parts of an address, and would open some other file."""
+    text = str(path.absolute())
+    if not path.absolute().drive and ("!" in text or ";" in path.name):
+        raise NdsError(f"{path} has '!' or ';' in its path, which cannot be used for polygon files: rename it.")
+    return text

@@ -20,7 +20,7 @@ def nds(*arguments):
     return stop.value.code
 
 
-@pytest.mark.parametrize("folder", ["Поле №7 北", "a!b #1 [x] 100% 'q' & co; zip"])
+@pytest.mark.parametrize("folder", ["Поле №7 北", "a #1 [x] 100% 'q' & co; zip"])
 def test_the_whole_job_in_awkward_folders(folder, field, paths, tmp_path, capsys):
     home = shutil.copytree(field, tmp_path / folder)
     copies, out = [home / path.name for path in paths], home / "run 1"
@@ -29,6 +29,13 @@ def test_the_whole_job_in_awkward_folders(folder, field, paths, tmp_path, capsys
     assert nds("export", out / "zones_2.gpkg", "--format", "shapefile", "--out", home / "stick") == 0
     assert set(read_polygons(home / "stick/rx.shp").columns["rate"]) == {0, 120}
     assert "L of product" in capsys.readouterr().out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="such paths work there")
+def test_a_path_that_would_be_misread_is_refused(paths, tmp_path, capsys):
+    (tmp_path / "wow!").mkdir()
+    assert nds("detect", *paths, "--out", tmp_path / "wow!/run") == 2
+    assert "rename it" in capsys.readouterr().err
 
 
 def test_a_run_holds_what_the_manual_says(detected, paths):

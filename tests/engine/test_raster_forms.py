@@ -93,17 +93,17 @@ def warped(epsg):
 
 def finer(path, rgb, seen, place):
     rgb, seen = (array.repeat(4, -1).repeat(4, -2) for array in (rgb, seen))
-    return write_rgba(path, rgb, seen, place | {"transform": place["transform"] * Affine.scale(1 / 4)})
+    return write_rgba(path, rgb, seen, place | {"transform": place["transform"] @ Affine.scale(1 / 4)})
 
 
 def south_up(path, rgb, seen, place):
-    flip = Affine.translation(0, len(seen)) * Affine.scale(1, -1)
-    return write_rgba(path, rgb[:, ::-1], seen[::-1], place | {"transform": place["transform"] * flip})
+    flip = Affine.translation(0, len(seen)) @ Affine.scale(1, -1)
+    return write_rgba(path, rgb[:, ::-1], seen[::-1], place | {"transform": place["transform"] @ flip})
 
 
 def wider(path, rgb, seen, place):
     rgb, seen = np.pad(rgb, ((0, 0), (77, 5), (131, 40))), np.pad(seen, ((77, 5), (131, 40)))
-    return write_rgba(path, rgb, seen, place | {"transform": place["transform"] * Affine.translation(-131, -77)})
+    return write_rgba(path, rgb, seen, place | {"transform": place["transform"] @ Affine.translation(-131, -77)})
 
 
 WHITE_COLLAR = filled("uint8", 1, 255, declared=False)
@@ -123,7 +123,9 @@ FORMS = {
     "sidecar mask": masked(False),
     "unflagged alpha": unflagged_alpha,
     "JPEG": converted(".jpg", WHITE_COLLAR, driver="JPEG", quality=85),
-    "JPEG in TIFF": converted(".tiff", masked(True), driver="GTiff", compress="JPEG", photometric="YCBCR", tiled=True),
+    "JPEG in TIFF": converted(
+        ".tiff", filled("uint8", 1, 0), driver="GTiff", compress="JPEG", photometric="YCBCR", tiled=True
+    ),
     "JPEG 2000": converted(".jp2", write_rgba, driver="JP2OpenJPEG"),
     "VRT": converted(".vrt", write_rgba, driver="VRT"),
     "PNG": png_with_world_file,

@@ -1,6 +1,7 @@
 """Order, alignment, boundaries and gaps."""
 
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def with_pass(image):
 
 def save(folder, images, seen=(True,) * 3, moves=((0, 0),) * 3):
     def one(name, image, shown, move):
-        place = PLACE | {"transform": Affine.translation(*move) * PLACE["transform"]}
+        place = PLACE | {"transform": Affine.translation(*move) @ PLACE["transform"]}
         return write_rgba(folder / name, image.clip(1, 255).astype(np.uint8), np.full((SIZE, SIZE), shown), place)
 
     return flights(map(one, NAMES, images, seen, moves))
@@ -114,7 +115,8 @@ def test_hidden_ground_is_unseen_in_the_latest_flight_but_not_in_an_earlier_one(
 
 @pytest.mark.parametrize(("suffix", "epsg"), [("gpkg", 3857), ("shp", 3417), ("geojson", 4326), ("kml", 4326)])
 def test_a_boundary_with_a_hole_in_any_format(suffix, epsg, striped, tmp_path):
-    boundary = write_shapes(tmp_path / f"field.{suffix}", [box(20, 20, 220, 280) - box(60, 40, 100, 90)], epsg)
+    drawn = write_shapes(tmp_path / "drawn.gpkg", [box(20, 20, 220, 280) - box(60, 40, 100, 90)], epsg)
+    subprocess.run(["ogr2ogr", boundary := tmp_path / f"field.{suffix}", drawn], check=True)
     result = run(MapJob(striped, tmp_path / "run", boundary=boundary))
     assert result.zoning.field_ha == pytest.approx(5, rel=1e-3)
     assert np.isnan(probability_at(tmp_path / "run", 80, 60))

@@ -35,7 +35,7 @@ def test_snapping_gives_the_smallest_aligned_cover(grid, multiple):
 @given(grids)
 def test_a_grid_covers_its_own_bounds_and_its_strips_tile_it(grid):
     assert Grid.covering(grid.bounds, grid.epsg, grid.pixel_m) == grid
-    assert grid.transform * (grid.width, grid.height) == (grid.bounds[2], grid.bounds[1])
+    assert grid.transform @ (grid.width, grid.height) == (grid.bounds[2], grid.bounds[1])
     assert sum(strip.overlap(grid).height for strip in grid.strips(7)) == grid.height
 
 

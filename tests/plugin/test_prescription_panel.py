@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from qgis.core import QgsPointXY, QgsProject
+from qgis.core import QgsLineString, QgsProject
 
 from nds_plugin.engine.pipeline import run
 from nds_plugin.engine.vectors import read_polygons
@@ -31,7 +31,7 @@ def test_unsaved_edits_are_what_is_exported(show_run, tmp_path):
     extent = zones.extent().buffered(10)
     zones.startEditing()
     zones.changeAttributeValue(largest.id(), zones.fields().indexOf("rate"), 33.0)
-    zones.splitFeatures([QgsPointXY(x, extent.center().y()) for x in (extent.xMinimum(), extent.xMaximum())])
+    zones.splitFeatures(QgsLineString([extent.xMinimum(), extent.xMaximum()], [extent.center().y()] * 2))
     run(ExportJob(save_zones(zones, tmp_path), tmp_path, rates=Rates(120, "L/ha")))
     zones.rollBack()
     rates = read_polygons(tmp_path / "rx.shp").columns["rate"].tolist()

@@ -10,7 +10,7 @@ from nds_plugin.engine.imagery.reduce import Reduced
 MAX_SHIFT_M = 15
 WINDOW_PX = 768
 FEWEST_PX = 2000
-MIN_PROMINENCE = 5  # standard deviations of the correlation
+MIN_PROMINENCE = 7  # standard deviations of the correlation
 MAX_RIVAL = 0.7  # of the peak: rows and tramlines give a ridge or a comb, where a true match gives one peak
 
 
@@ -37,7 +37,8 @@ def _detail(image: Floats, seen: Mask) -> Floats:
     around = ndimage.uniform_filter(brightness, 11) / np.maximum(
         ndimage.uniform_filter(inner.astype(np.float32), 11), 1e-3
     )
-    return np.asarray(np.clip(brightness - around, -0.3, 0.3) * inner)
+    fade = np.maximum(2 * ndimage.gaussian_filter(inner.astype(np.float32), 5, mode="constant") - 1, 0)
+    return np.asarray(np.clip(brightness - around, -0.3, 0.3) * inner * fade**2)
 
 
 def _correlation(moving: Floats, fixed: Floats, reach: int) -> Floats:

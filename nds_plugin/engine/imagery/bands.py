@@ -20,7 +20,7 @@ _NAMES = {
     "green": r"\bgreen\b|^g$",
     "blue": r"\bblue\b|^b$",
 }
-_SENTINEL = {"b02": "blue", "b03": "green", "b04": "red", "b05": "red edge", "b08": "near infrared"}
+_SENTINEL = {2: "blue", 3: "green", 4: "red", 5: "red edge", 8: "near infrared"}
 _NANOMETRES = {
     "blue": (452, 515),
     "green": (535, 590),
@@ -73,16 +73,19 @@ def named_colour(dataset: DatasetReader, band: int) -> str | None:
     description = dataset.descriptions[band - 1] or tags.get("bandname") or ""
     wavelengths = [value for key, value in tags.items() if "wavelength" in key and "unit" not in key]
     wavelengths += re.findall(r"(\d{3}(?:\.\d+)?) ?(?:nm|nanomet)", description.lower())
-    colours = {colour_in_name(description), *map(_colour_at, wavelengths)} - {None}
+    colours = {colour_in_name(description, band), *map(_colour_at, wavelengths)} - {None}
     if len(colours) > 1 and "other" not in colours:
         return None
     return "other" if "other" in colours else next(iter(colours), None)
 
 
-def colour_in_name(text: str) -> str | None:
-    words = " ".join(re.findall(r"[a-z]+", text.lower()))
-    sentinel = (colour for code, colour in _SENTINEL.items() if code in re.split(r"[^a-z0-9]", text.lower()))
-    return next((colour for colour, pattern in _NAMES.items() if re.search(pattern, words)), next(sentinel, None))
+def colour_in_name(text: str, position: int = 0) -> str | None:
+    """`position` is the band's number in its file: a third band called B3 is only counted, not named."""
+    words = " ".join(re.findall(r"[a-z]+|\d+", text.lower()))
+    if colour := next((colour for colour, pattern in _NAMES.items() if re.search(pattern, words)), None):
+        return colour
+    code = re.search(r"(?<![a-z\d])b(\d\d?)a?(?![a-z\d])", text.lower())
+    return _SENTINEL.get(int(code[1]), "other") if code and code[1] != str(position) else None
 
 
 def _colour_at(wavelength: str) -> str | None:

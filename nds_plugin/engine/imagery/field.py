@@ -1,6 +1,7 @@
 """One part of a field as the model sees it: its flights, each relative to its own typical colour there."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -38,6 +39,7 @@ class View:
     canopy: Floats
     typical: Floats
     seen_ha: float
+    checksum: int
 
     def read(self, area: Grid) -> tuple[Floats, Mask]:
         wider = area.grown(fitness.HALO_PX)
@@ -98,7 +100,9 @@ def _view(take: Take, outline: shapely.Geometry, grid: Grid) -> View | None:
         return None
     canopy = fitness.canopy_colour(samples)
     clear = samples[:, ~fitness.looks_hidden(samples, canopy)]
-    return View(take, canopy, np.median(clear, axis=1), clear.shape[1] * step**2 * grid.pixel_ha)
+    return View(
+        take, canopy, np.median(clear, axis=1), clear.shape[1] * step**2 * grid.pixel_ha, zlib.crc32(samples.tobytes())
+    )
 
 
 def _inside(outline: shapely.Geometry, area: Grid) -> Mask:

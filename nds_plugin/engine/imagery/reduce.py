@@ -88,7 +88,7 @@ def _write_bins(source: Source, grid: Grid, path: Path, advance: Callable[[float
     region = _region(source, grid)
     profile = {
         "crs": source.crs,
-        "transform": source.transform * Affine.translation(region.col_off, region.row_off) * Affine.scale(factor),
+        "transform": source.transform @ Affine.translation(region.col_off, region.row_off) @ Affine.scale(factor),
         "width": math.ceil(region.width / factor),
         "height": math.ceil(region.height / factor),
         "count": len(source.bands) + 1,
@@ -103,7 +103,7 @@ def _write_bins(source: Source, grid: Grid, path: Path, advance: Callable[[float
 def _region(source: Source, grid: Grid) -> Window:
     """The source pixels under `grid`."""
     west, south, east, north = transform_bounds(grid.epsg, source.crs, *grid.bounds)
-    corners = np.array([~source.transform * (x, y) for x in (west, east) for y in (south, north)])
+    corners = np.array([~source.transform @ (x, y) for x in (west, east) for y in (south, north)])
     last = np.array(source.shape[::-1])
     left, top = np.clip(np.floor(corners.min(axis=0)) - 1, 0, last - 1).astype(int).tolist()
     right, bottom = np.clip(np.ceil(corners.max(axis=0)) + 1, 1, last).astype(int).tolist()

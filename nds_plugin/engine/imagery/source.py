@@ -10,7 +10,7 @@ import numpy as np
 import rasterio
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
-from rasterio.enums import MaskFlags
+from rasterio.enums import Compression, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.transform import Affine, array_bounds
@@ -26,6 +26,7 @@ from nds_plugin.jobs.requests import Flight
 MAX_SIDE_PX = 500_000
 COARSEST_PIXEL_M = 12
 LOWEST_VALUE = -999  # no reflectance is this far below zero, but -9999, -10000 and -3.4e38 mark gaps
+_LOSSY = (Compression.jpeg, Compression.webp)
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Source:
         seen = stored[-1] > 0 if self.alpha else np.ones(pixels.shape[1:], bool)
         if dataset.mask_flag_enums[self.bands[0] - 1] == [MaskFlags.per_dataset]:
             seen &= dataset.read_masks(self.bands[0], window=window) > 0
+        if pixels.dtype == np.uint8 and (dataset.compression in _LOSSY or dataset.driver.startswith(("JP", "WEBP"))):
+            seen &= (pixels.min(axis=0) < 225) & (pixels.max(axis=0) > 12)  # a collar, blurred by compression
         return pixels, seen & ~self._gaps(pixels)
 
     def _gaps(self, pixels: Floats) -> Mask:
@@ -78,7 +81,7 @@ class Source:
         return gaps
 
     def _place(self, column: float, row: float, epsg: int) -> tuple[float, float]:
-        x, y = self.transform * (column, row)
+        x, y = self.transform @ (column, row)
         (east,), (north,) = transform(self.crs, epsg, [x], [y])
         return east, north
 

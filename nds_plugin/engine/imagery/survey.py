@@ -144,7 +144,7 @@ def _require_distinct_and_used(takes: list[Take], parts: list[FieldPart]) -> Non
                 f"{take.name} shows none of the field in {takes[-1].name}: choose flights of the same field."
             )
     for first, second in combinations(parts[0].views, 2):
-        if np.array_equal(first.typical, second.typical) and np.array_equal(first.canopy, second.canopy):
+        if first.checksum == second.checksum:
             raise NdsError(f"{first.take.name} and {second.take.name} are the same picture: choose different flights.")
 
 

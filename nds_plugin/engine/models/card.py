@@ -27,7 +27,7 @@ class Card:
     trained_on: str
     command: str
     architecture: Architecture = Architecture()
-    pixel_m: float = 1.5
+    pixel_m: float = 2.0
     horizon_days: tuple[int, ...] = (0, 10, 20)  # what now, one flight ahead and two ahead stand for
     normalisation: str = "log colour minus the field's median, per flight"
     format_version: int = FORMAT_VERSION

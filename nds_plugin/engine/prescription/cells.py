@@ -36,7 +36,7 @@ class Cells:
         total = np.zeros(self.shape, np.float32)
         for column, row in product(range(across), range(along)):
             inside_cell = Affine.translation((column + 0.5) / across, (row + 0.5) / along)
-            to_pixel = Affine.translation(-0.5, -0.5) * ~transform * self.transform * inside_cell
+            to_pixel = Affine.translation(-0.5, -0.5) @ ~transform @ self.transform @ inside_cell
             matrix = [[to_pixel.e, to_pixel.d, to_pixel.f], [to_pixel.b, to_pixel.a, to_pixel.c]]
             total += ndimage.affine_transform(pixels, matrix, output_shape=self.shape, order=0, mode="grid-constant")
         return total / (across * along)
@@ -55,7 +55,7 @@ def lay_cells(stress: StressMap, settings: ZoneSettings) -> Cells:
     # A spare cell all round keeps rounding from leaving a hairline of field uncovered.
     shape = (math.ceil((north - south) / CELL_LENGTH_M) + 2, math.ceil((east - west) / width_m) + 2)
     corner = Affine.translation(west - width_m, north + CELL_LENGTH_M)
-    return Cells(turn * corner * Affine.scale(width_m, -CELL_LENGTH_M), shape, width_m)
+    return Cells(turn @ corner @ Affine.scale(width_m, -CELL_LENGTH_M), shape, width_m)
 
 
 def _long_edge_heading(field: shapely.Geometry) -> float:

@@ -49,7 +49,7 @@ def _zone_field(stress: StressMap, stressed: Mask, settings: ZoneSettings) -> tu
     inside = shapely.contains(field, points) & (shapely.area(faces) > 1e-3 * 1e-3)
     owners = shapely.STRtree(traced).nearest(points[inside])
     zones, classes = _absorb_slivers(faces[inside], codes[owners], SLIVER_M2 / (cells.cell_ha * 10_000))
-    return shapely.transform(zones, lambda xy: np.column_stack(cells.transform * xy.T)), classes
+    return shapely.transform(zones, lambda xy: np.column_stack(cells.transform @ tuple(xy.T))), classes
 
 
 def _classify(stress: StressMap, stressed: Mask, cells: Cells, min_area_ha: float) -> Integers:

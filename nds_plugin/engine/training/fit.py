@@ -25,6 +25,12 @@ class Fitting(LightningModule):
         self.network = model.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.crops = SimulatedCrops(model.card, seed)
 
+    def on_train_start(self) -> None:
+        torch.set_flush_denormal(True)  # weights that decay to almost nothing would slow a CPU many times over
+
+    def on_train_end(self) -> None:
+        torch.set_flush_denormal(False)
+
     def train_dataloader(self) -> DataLoader[Sample]:
         self.crops.first_step = self.global_step
         return DataLoader(self.crops, batch_size=BATCH_SIZE)
@@ -45,7 +51,6 @@ class Fitting(LightningModule):
 def fit(out: Path, steps: int, seed: int) -> None:
     """Trains on simulated seasons. An interrupted run resumes from the checkpoint beside `out`."""
     seed_everything(seed, verbose=False)
-    torch.set_flush_denormal(True)  # weights that decay to almost nothing would slow a CPU many times over
     card = Card(out.stem, trained_on="simulated seasons only", command=f"nds train --steps {steps} --seed {seed}")
     model = Model.untrained(card)
     checkpoint = out.with_name(f"{out.stem}-{steps}-{seed}.ckpt")

@@ -49,11 +49,11 @@ class SimulatedCrops(IterableDataset[Sample]):
                 yield _random_crop(pool[pick], rng)
 
     def _season(self, rng: np.random.Generator, number: int) -> Season:
-        # Drawing at another scale than the model's stands for machines and fields of other sizes.
+        # The scale varies only a little: any more, and the widest passes would pass for the narrowest blocks.
         return simulate(
             [self.seed, self.first_step, number],
             size=FIELD_PX,
-            pixel_m=self.card.pixel_m * float(np.exp(rng.uniform(-0.3, 0.35))),
+            pixel_m=self.card.pixel_m * float(np.exp(rng.uniform(-0.2, 0.15))),
             horizon_days=self.card.horizon_days,
             healthy=rng.random() < HEALTHY_SHARE,
         )

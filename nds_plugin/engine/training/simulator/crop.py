@@ -7,7 +7,7 @@ import numpy as np
 from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.training.simulator.canvas import Canvas, rgb, step
 from nds_plugin.engine.training.simulator.layout import Layout
-from nds_plugin.engine.training.simulator.stress import Outbreak, total_level
+from nds_plugin.engine.training.simulator.stress import Outbreak
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Block:
     tint: Floats
     drift_per_day: float
     late_days: float
+    patchiness: float  # as for stress, or texture alone would tell the two apart, as it does not in real fields
 
 
 class Crop:
@@ -30,7 +31,7 @@ class Crop:
         self.closing_day = canvas.between(-70, -18)
         self.blocks = _draw_blocks(canvas, layout, self.yellowing) if with_blocks else []
         self.mottle = _mottle(canvas, layout)
-        self.patchiness = np.clip(1 + canvas.between(0.1, 0.65) * self._plant_pattern(), 0, None)
+        self.plants = self._plant_pattern()
         self.thinness = self._thin_stand()
         self.bare = np.maximum(layout.track, self._drowned())
         self.ripening = self._ripening_day() if canvas.chance(0.07) else None
@@ -38,10 +39,12 @@ class Crop:
     def colour(self, day: float) -> Floats:
         """Log reflectance, shaped (3, rows, columns)."""
         canvas = self.canvas
-        level = total_level(canvas, self.outbreaks, day) * self.patchiness + self.mottle * canvas.between(0.5, 1.3)
+        level = sum(outbreak.level(day) * self._uneven(outbreak.patchiness) for outbreak in self.outbreaks)
+        level = level + self.mottle * canvas.between(0.5, 1.3)
         leaf = self.leaf + level * self.yellowing * (canvas.between(0.75, 1.25) + canvas.cast(0.15))
         for block in self.blocks:
-            leaf += block.share * (block.tint * float(np.exp(block.drift_per_day * day)) + canvas.cast(0.012))
+            share = block.share * self._uneven(block.patchiness)
+            leaf += share * (block.tint * float(np.exp(block.drift_per_day * day)) + canvas.cast(0.012))
         if self.ripening is not None:
             leaf += step(day - self.ripening, 14) * rgb(0.65, 0.25, 0.05)
         leaf += self.layout.grass * (self.grass + canvas.cast(0.05) + 0.06 * canvas.noise(9) - leaf)
@@ -51,9 +54,12 @@ class Crop:
 
     def _open_ground(self, day: float) -> Floats:
         late_days = sum(block.share * block.late_days for block in self.blocks)
-        stunted = sum(outbreak.peak * outbreak.stunting for outbreak in self.outbreaks) * self.patchiness
+        stunted = sum(outbreak.peak * outbreak.stunting for outbreak in self.outbreaks) * self._uneven(0.3)
         growth = (day - self.closing_day - late_days) / 9 + 1.5 - self.thinness - stunted
         return np.asarray(1 / (1 + np.exp(growth)))
+
+    def _uneven(self, patchiness: float) -> Floats:
+        return np.asarray(np.maximum(1 + patchiness * self.plants, 0))
 
     def _plant_pattern(self) -> Floats:
         return 0.7 * self.canvas.streaks(self.layout.row_angle, 20, 3) + 0.7 * self.canvas.noise(
@@ -86,14 +92,14 @@ class Crop:
 
 def _yellowing(canvas: Canvas) -> Floats:
     """The direction in log colour of a paler leaf, which differs by crop and camera."""
-    return rgb(canvas.between(0.15, 1.1), 1, canvas.between(-0.1, 0.45))
+    return rgb(canvas.between(-0.05, 1.1), 1, canvas.between(-0.15, 0.45))
 
 
 def _mottle(canvas: Canvas, layout: Layout) -> Floats:
     """Lasting variation in levels of stress, too slight to treat."""
     patches = canvas.between(0.05, 0.25) * canvas.rough_noise(canvas.log_between(20, 90))
     passes = canvas.between(0.03, 0.25) * canvas.streaks(layout.row_angle, 400, canvas.log_between(3, 16))
-    specks = canvas.between(0, 2.2) * np.clip(canvas.streaks(layout.row_angle, 11, 6) - 2, 0, 0.8)
+    specks = canvas.between(0, 1.6) * np.clip(canvas.streaks(layout.row_angle, 11, 6) - 2, 0, 0.8)
     tracks = canvas.between(0, 0.5) * np.maximum(canvas.streaks(layout.row_angle + np.pi / 2, 200, 8) - 1, 0)
     return np.asarray(patches + passes + specks + tracks + canvas.between(0, 0.4) * canvas.noise(250))
 
@@ -102,9 +108,15 @@ def _draw_blocks(canvas: Canvas, layout: Layout, yellowing: Floats) -> list[Bloc
     def block(share: Floats, strength: float) -> Block:
         hue = yellowing / yellowing[1] if canvas.chance(0.5) else canvas.between(0.3, 1) + canvas.cast(0.4)
         tint = hue * float(canvas.rng.normal(0, strength))
-        return Block(share, tint, canvas.between(-0.01, 0.03), float(canvas.rng.normal(0, 30 * strength)))
+        return Block(
+            share,
+            tint,
+            canvas.between(-0.01, 0.03),
+            float(canvas.rng.normal(0, 30 * strength)),
+            0.35 * canvas.between(0, 1) ** 2,
+        )
 
-    strength, main_body = canvas.log_between(0.05, 0.18), 1 - canvas.chance(0.5) * np.maximum(*layout.headlands)
+    strength, main_body = canvas.log_between(0.04, 0.16), 1 - canvas.chance(0.5) * np.maximum(*layout.headlands)
     shares = _bands(canvas, layout.across_m if canvas.chance(0.8) else layout.along_m)
     if canvas.chance(0.2):  # a replanted corner, or seed that ran out mid-field
         along, across = layout.somewhere(canvas)
@@ -118,9 +130,9 @@ def _draw_blocks(canvas: Canvas, layout: Layout, yellowing: Floats) -> list[Bloc
 def _bands(canvas: Canvas, across_m: Floats) -> list[Floats]:
     """Blocks side by side, 50 to 300 m wide."""
     bands: list[Floats] = []
-    start = -canvas.between(0.7, 1) * canvas.width_m
+    start, softness = -canvas.between(0.7, 1) * canvas.width_m, canvas.log_between(0.7, 3)
     while start < 0.7 * canvas.width_m:
         width = canvas.log_between(50, 300)
-        bands.append(step(across_m - start, 1) - step(across_m - start - width, 1))
+        bands.append(step(across_m - start, softness) - step(across_m - start - width, softness))
         start += width
     return bands

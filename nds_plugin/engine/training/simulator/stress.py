@@ -18,6 +18,7 @@ class Outbreak:
     peak: Floats  # the level that it grows towards
     half_day: float  # when it is half way there
     pace_days: float
+    patchiness: float  # how much it differs from plant to plant
     stunting: float  # canopy lost per level, which shows before the colour does
 
     def level(self, day: float) -> Floats:
@@ -38,20 +39,21 @@ def total_level(canvas: Canvas, outbreaks: list[Outbreak], day: float) -> Floats
 
 def outline(canvas: Canvas, level: Floats) -> Mask:
     """The label: like a drawn polygon, it closes small gaps and skips specks."""
-    return canvas.blur(step(level - 1, 0.25), 3) > 0.42
+    return canvas.blur(step(level - 1, 0.25), 2.5) > 0.42
 
 
 def _timed(canvas: Canvas, shape: Floats, machine_fault: bool) -> Outbreak:
     return Outbreak(
         peak=shape * canvas.log_between(1.6, 6),
         half_day=canvas.between(-45, 8),
-        pace_days=canvas.between(6, 16),
+        pace_days=canvas.log_between(6, 22),
+        patchiness=canvas.between(0, 1) ** 2 * (0.25 if machine_fault else 0.6),
         stunting=0 if canvas.chance(0.6 if machine_fault else 0.2) else canvas.between(0.05, 0.45),
     )
 
 
 def _strip(canvas: Canvas, along: Floats, across: Floats, width_m: float, length_m: float) -> Floats:
-    sides = step(width_m / 2 - np.abs(across), canvas.between(0.8, 2.5))
+    sides = step(width_m / 2 - np.abs(across), canvas.log_between(0.7, 3))
     return sides * step(length_m / 2 - np.abs(along), canvas.log_between(1.5, 20))
 
 
@@ -59,7 +61,7 @@ def _skipped_pass(canvas: Canvas, layout: Layout) -> Floats:
     along, across = layout.somewhere(canvas)
     if canvas.chance(0.15):
         along, across = across, along
-    width, length = canvas.between(7, 42), canvas.log_between(60, 800)
+    width, length = canvas.between(7, 42), canvas.log_between(80, 900)
     shape = _strip(canvas, along, across, width, length)
     where = canvas.between(-0.5, 0.5) * min(length, 200)
     for _ in canvas.count(0, 4):  # the tank ran dry during the neighbouring passes too
@@ -67,13 +69,13 @@ def _skipped_pass(canvas: Canvas, layout: Layout) -> Floats:
         shifted = along + where + canvas.between(-35, 35)
         shape = np.maximum(shape, _strip(canvas, shifted, beside, width * 0.7, canvas.between(30, 130)))
     stops_at_headland = 1 - canvas.chance(0.7) * np.maximum(*layout.headlands)
-    return np.asarray(shape * stops_at_headland * (1 + 0.12 * canvas.noise(60)))
+    return np.asarray(shape * stops_at_headland * (1 + canvas.between(0, 0.15) * canvas.noise(60)))
 
 
 def _blocked_rows(canvas: Canvas, layout: Layout) -> Floats:
     """One nozzle or knife, so the line comes back with every pass."""
     along, across = layout.somewhere(canvas)
-    boom, passes = canvas.between(12, 40), canvas.rng.integers(1, 6)
+    boom, passes = canvas.between(12, 40), int(canvas.rng.integers(1, 6))
     nearest = across - boom * np.clip(np.round(across / boom), 0, passes - 1)
     lines = _strip(canvas, along, nearest, canvas.between(2.5, 7), canvas.log_between(50, 500))
     return np.asarray(lines * np.clip(0.9 + 0.3 * canvas.noise(40), 0, None))
@@ -83,7 +85,7 @@ def _blob(canvas: Canvas, along: Floats, across: Floats, radius_m: float) -> Flo
     stretch = canvas.log_between(0.6, 1.8)
     distance = np.hypot(along / stretch, across * stretch) / radius_m
     ragged = distance + canvas.between(0.1, 0.3) * canvas.rough_noise(max(radius_m, 10))
-    return step(1 - ragged, canvas.between(0.15, 0.7))
+    return step(1 - ragged, canvas.log_between(0.08, 0.7))
 
 
 def _hollows(canvas: Canvas, layout: Layout) -> Floats:
@@ -119,7 +121,7 @@ def _poor_soil(canvas: Canvas, layout: Layout) -> Floats:
 
 _Cause = Callable[[Canvas, Layout], Floats]
 _CAUSES: dict[_Cause, float] = {
-    _skipped_pass: 2.5,
+    _skipped_pass: 3.5,
     _blocked_rows: 1,
     _hollows: 3,
     _edges: 3,
