@@ -7,7 +7,7 @@ from nds_plugin.jobs.dates import date_in_path, date_in_text
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import from_line, to_line
 from nds_plugin.jobs.requests import Flight, MapJob, ZoneSettings
-from nds_plugin.jobs.staging import staged
+from nds_plugin.jobs.staging import require_space, staged
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,11 @@ def test_a_job_survives_the_pipe():
     job = MapJob((flight,), Path("out"), 2, zoning=ZoneSettings(heading_deg=12.5, whole_boom=True))
     assert to_line(job).count(b"\n") == 1
     assert from_line(to_line(job)) == job
+
+
+def test_too_little_space_is_refused_beforehand(tmp_path):
+    with pytest.raises(NdsError, match="too full"):
+        require_space(tmp_path, 10**18)
 
 
 def test_staged_files_appear_together_or_not_at_all(tmp_path):

@@ -36,7 +36,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import ExportJob, InspectJob, Job, MapJob, Rates, ZoneSettings, ZonesJob
 from nds_plugin.jobs.results import Export, Inspection, Result, Run, Zoning
-from nds_plugin.jobs.staging import free_stem, require_empty, staged
+from nds_plugin.jobs.staging import free_stem, require_empty, require_space, staged
 
 GDAL_SETTINGS = {"GDAL_CACHEMAX": 128 * 2**20, "GDAL_ERROR_ON_LIBJPEG_WARNING": True}  # or a cut JPEG reads as grey
 LONGEST_STEM = 18  # with a number added, within the 20 characters of the strictest display
@@ -82,6 +82,7 @@ def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
     card = read_card(model)
     with stages.stage("Reading flights", 0.4) as report:
         field = survey(job.flights, job.boundary, card.pixel_m, workspace.cache, report)
+    require_space(folder, 16 * field.grid.width * field.grid.height)
     device = _infer(job, model, field, folder / results.PROBABILITY_FILE, stages)
     with stages.stage("Drawing zones", 0.1):
         _write_field(field, traced=job.boundary is None, path=folder / results.FIELD_FILE)

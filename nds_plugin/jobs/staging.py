@@ -9,6 +9,8 @@ from pathlib import Path
 
 from nds_plugin.jobs.errors import NdsError
 
+_SPARE_BYTES = 20_000_000
+
 
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
@@ -31,6 +33,13 @@ def staged(out: Path) -> Iterator[Path]:
 def require_empty(folder: Path) -> None:
     if folder.exists() and not (folder.is_dir() and all(_is_staging(entry) for entry in folder.iterdir())):
         raise NdsError(f"{folder} already exists and is not an empty folder: choose a new one.")
+
+
+def require_space(folder: Path, size_bytes: int) -> None:
+    """Asked beforehand, since GDAL reports a full disk late and obscurely."""
+    needed = size_bytes + _SPARE_BYTES
+    if shutil.disk_usage(folder).free < needed:
+        raise NdsError(f"The disk that holds {folder.parent} is too full: free {needed / 1e6:,.0f} MB and try again.")
 
 
 def free_stem(folder: Path, stem: str) -> str:

@@ -18,7 +18,7 @@ def test_sentinel_2_with_dates_in_folder_names(real_data, tmp_path):
     scenes = flights(sorted((real_data / "sentinel2").glob("*/*.tiff")))
     result = run(MapJob(scenes, tmp_path, boundary=real_data / "sentinel2/parcels/Altkloster.shp"))
     assert [str(flight.date) for flight in result.flights] == ["2022-04-14", "2022-05-14", "2022-06-15"]
-    assert result.zoning.unseen_ha == 0
+    assert 0.1 < result.zoning.unseen_ha / result.zoning.field_ha < 0.3  # the rim of mixed pixels
 
 
 def test_small_soybean_plots_are_refused(real_data, tmp_path):

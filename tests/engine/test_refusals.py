@@ -73,7 +73,7 @@ FAULTS = {
     "named infrared": (named("NRG", ["NIR", "Red", "Green"]), "colour-infrared"),
     "unnamed infrared": (recoloured(1.7, 0.6, 0.8), "colour-infrared"),
     "NDVI": (named("G"), "NDVI"),
-    "grey": (recoloured(1, 1, 1), "no colour|shows under"),
+    "grey": (recoloured(1, 1, 1), "shows none|shows under|in colour"),
     "bare soil": (recoloured(1.25, 1, 0.8), "bare soil"),
     "ripening": (recoloured(1.3, 1.3, 0.5), "ripening"),
     "no CRS": (placed(crs=None), "no coordinate system"),

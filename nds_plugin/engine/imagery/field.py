@@ -19,6 +19,7 @@ from nds_plugin.jobs.errors import NdsError
 
 SAMPLED_PX = 250_000
 FEWEST_SAMPLES = 200
+COARSE_PIXEL_M = 4
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Take:
     name: str
     day: int
     reduced: Reduced
+    source_pixel_m: float
 
     def moved(self, right: int, down: int) -> "Take":
         return replace(self, reduced=replace(self.reduced, grid=self.reduced.grid.moved(right, down)))
@@ -36,6 +38,7 @@ class Take:
 @dataclass(frozen=True)
 class View:
     take: Take
+    outline: shapely.Geometry
     canopy: Floats
     typical: Floats
     seen_ha: float
@@ -45,12 +48,11 @@ class View:
         wider = area.grown(fitness.HALO_PX)
         image, seen = self.take.reduced.read(wider)
         seen &= ~fitness.hidden_ground(image, seen, self.canopy)
-        return image[:, *area.slices_in(wider)], seen[area.slices_in(wider)]
+        return image[:, *area.slices_in(wider)], seen[area.slices_in(wider)] & _inside(self.outline, area)
 
 
 @dataclass(frozen=True)
 class FieldPart:
-    outline: shapely.Geometry
     grid: Grid
     views: tuple[View, ...]  # oldest first
 
@@ -60,11 +62,11 @@ class FieldPart:
 
     def read(self, area: Grid) -> tuple[Floats, Mask]:
         """Relative colour (flights, 3, rows, columns), and where each flight shows this part."""
-        inside, colours, masks = _inside(self.outline, area), [], []
+        colours, masks = [], []
         for view in self.views:
             image, seen = view.read(area)
-            masks.append(seen & inside)
-            colours.append(relative_colour(image, masks[-1], view.typical[:, None, None]))
+            masks.append(seen)
+            colours.append(relative_colour(image, seen, view.typical[:, None, None]))
         return np.stack(colours), np.stack(masks)
 
 
@@ -86,10 +88,14 @@ def view_part(outline: shapely.Geometry, takes: Sequence[Take]) -> FieldPart:
     for view in views:
         fitness.require_true_colour(view.typical, view.take.name)
     fitness.require_green_crop(last.typical, latest.name)
-    return FieldPart(outline, grid, views)
+    return FieldPart(grid, views)
 
 
 def _view(take: Take, outline: shapely.Geometry, grid: Grid) -> View | None:
+    if take.source_pixel_m > COARSE_PIXEL_M:  # on the edge, such pixels mix the crop with paler verges and tracks
+        outline = outline.buffer(-take.source_pixel_m)
+    if outline.is_empty:
+        return None
     step = math.ceil(math.sqrt(grid.width * grid.height / SAMPLED_PX))
     strips = [np.empty((3, 0), np.float32)]
     for strip in grid.strips(128 * step):
@@ -101,7 +107,12 @@ def _view(take: Take, outline: shapely.Geometry, grid: Grid) -> View | None:
     canopy = fitness.canopy_colour(samples)
     clear = samples[:, ~fitness.looks_hidden(samples, canopy)]
     return View(
-        take, canopy, np.median(clear, axis=1), clear.shape[1] * step**2 * grid.pixel_ha, zlib.crc32(samples.tobytes())
+        take,
+        outline,
+        canopy,
+        np.median(clear, axis=1),
+        clear.shape[1] * step**2 * grid.pixel_ha,
+        zlib.crc32(samples.tobytes()),
     )
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -23,10 +22,12 @@ from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.grid import Grid
 from nds_plugin.engine.imagery.source import Source, opened
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.staging import require_space
 
 CHUNK_PX = 4_000_000
 MAX_SOURCE_PX = 20_000_000_000
 CACHED_FLIGHTS = 9
+SCRATCH_BYTES_PER_PX = 600  # three flights at once, each binned at up to a third of the pixel size
 SCRATCH = {"driver": "GTiff", "dtype": "float32", "tiled": True, "bigtiff": "if_safer"}
 
 
@@ -52,8 +53,7 @@ def reduce(sources: list[Source], grid: Grid, cache: Path, advance: Callable[[fl
         reduced.path.touch()
         advance(1)
         return reduced
-    if shutil.disk_usage(cache).free < 600 * grid.width * grid.height:
-        raise NdsError(f"The disk that holds {cache.parent} is too full to work on {sources[0].name}: free some space.")
+    require_space(cache, SCRATCH_BYTES_PER_PX * grid.width * grid.height)
     with TemporaryDirectory(dir=cache) as scratch:
         binned = [Path(scratch, f"{number}.tif") for number in range(len(sources))]
         for source, path in zip(sources, binned, strict=True):

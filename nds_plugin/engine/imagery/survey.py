@@ -48,13 +48,14 @@ def survey(
     reduced = _reduce_all(sources, [_extent(flight[0], outlines, epsg, pixel_m) for flight in sources], cache, report)
     outlines = outlines or split_into_parts([flown_outline(reduced)])
     if not outlines:
-        raise NdsError(f"{flights[-1].name} is empty or has no colour: choose the RGB mosaic.")
+        raise NdsError(f"{flights[-1].name} shows next to nothing in colour: choose the RGB mosaic of a whole field.")
     grid = _within_limits(Grid.covering(shapely.total_bounds(outlines), epsg, pixel_m), flights[-1].name)
     largest = Grid.covering(max(outlines, key=shapely.area).bounds, epsg, pixel_m)
     offsets = [*(find_offset(earlier, reduced[-1], largest) for earlier in reduced[:-1]), (0, 0)]
+    days = days_flown(flights)
     takes = [
-        Take(flight.name, day, raster).moved(-right, -down)
-        for flight, day, raster, (right, down) in zip(flights, days_flown(flights), reduced, offsets, strict=True)
+        Take(flight.name, day, raster, source[0].pixel_m).moved(-right, -down)
+        for flight, day, raster, source, (right, down) in zip(flights, days, reduced, sources, offsets, strict=True)
     ]
     parts, skipped = _view_parts(outlines, takes)
     _require_distinct_and_used(takes, parts)

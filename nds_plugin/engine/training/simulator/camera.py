@@ -93,7 +93,8 @@ class Camera:
             )
         colour_noise = np.stack([canvas.grain() for _ in range(3)]) * canvas.between(0.1, 0.4)
         hue = self._shading() if canvas.chance(0.7) else rgb(canvas.between(1, 2.2), 1, canvas.between(0.6, 1.2))
-        return amount * (texture * hue + colour_noise)
+        blotches = np.stack([canvas.noise(7) for _ in range(3)]) * canvas.between(0, 0.012)  # as JPEG leaves in colour
+        return amount * (texture * hue + colour_noise) + blotches
 
     def _moire(self, turn: float) -> Floats:
         canvas = self.canvas
