@@ -19,9 +19,12 @@ dependencies:
   - pip:
       - hypothesis==6.179.0
       - import-linter==2.18
+      - isoxml==0.0.4 # an independent reader, for tests
+      - jsonschema==4.26.0
       - lightning==2.6.6
       - mypy==2.5.0
       - pytest==9.2.0
       - pytest-qgis==5.0.2
       - ruff==0.17.8
       - typer==0.35.0
+      - xmlschema==4.3.2

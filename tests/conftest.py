@@ -36,7 +36,16 @@ def detected(paths, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def real_data():
-    folder = Path(__file__).parents[2] / "shared/data"
+    return shared("data")
+
+
+@pytest.fixture(scope="session")
+def format_samples():
+    return shared("format-samples")
+
+
+def shared(name):
+    folder = Path(__file__).parents[2] / "shared" / name
     if not folder.is_dir():
-        pytest.skip("the real imagery, which may not be redistributed, is not in ../shared/data")
+        pytest.skip(f"../shared/{name}, which may not be redistributed, is absent")
     return folder

@@ -1,8 +1,6 @@
 """Every job, from request to files. The dock, the command line and Python callers all come through here."""
 
 import hashlib
-import re
-import unicodedata
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,11 +16,12 @@ from rasterio.errors import RasterioError
 
 from nds_plugin import __version__
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.export.prescription import read_prescription
-from nds_plugin.engine.export.shapefile import write_shapefile
+from nds_plugin.engine.export.deliver import deliver
+from nds_plugin.engine.export.scouting import write_scouting
 from nds_plugin.engine.imagery.survey import Survey, survey
 from nds_plugin.engine.inspection import inspect
 from nds_plugin.engine.models.card import read_card
+from nds_plugin.engine.prescription.marks import start_marks
 from nds_plugin.engine.prescription.patches import find_patches
 from nds_plugin.engine.prescription.rates import with_rates
 from nds_plugin.engine.prescription.stress_map import RunMaps
@@ -34,12 +33,13 @@ from nds_plugin.jobs import results
 from nds_plugin.jobs.codec import encode
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
-from nds_plugin.jobs.requests import ExportJob, InspectJob, Job, MapJob, Rates, ZoneSettings, ZonesJob
-from nds_plugin.jobs.results import Export, Inspection, Result, Run, Zoning
+from nds_plugin.jobs.rates import Rates
+from nds_plugin.jobs.requests import ExportJob, InspectJob, Job, MapJob, ScoutJob, ZonesJob
+from nds_plugin.jobs.results import Export, Inspection, Result, Run, Scouting, Zoning
 from nds_plugin.jobs.staging import free_stem, require_empty, require_space, staged
+from nds_plugin.jobs.zoning import ZoneSettings
 
 GDAL_SETTINGS = {"GDAL_CACHEMAX": 128 * 2**20, "GDAL_ERROR_ON_LIBJPEG_WARNING": True}  # or a cut JPEG reads as grey
-LONGEST_STEM = 18  # with a number added, within the 20 characters of the strictest display
 
 
 @overload
@@ -48,6 +48,8 @@ def run(job: MapJob, report: Report = ...) -> Run: ...
 def run(job: ZonesJob, report: Report = ...) -> Zoning: ...
 @overload
 def run(job: ExportJob, report: Report = ...) -> Export: ...
+@overload
+def run(job: ScoutJob, report: Report = ...) -> Scouting: ...
 @overload
 def run(job: InspectJob, report: Report = ...) -> Inspection: ...
 def run(job: Job, report: Report = lambda progress: None) -> Result:
@@ -69,7 +71,10 @@ def execute(job: Job, workspace: Workspace, report: Report) -> Result:
                 case ZonesJob():
                     return _zone_again(job, workspace.staging, stages)
                 case ExportJob():
-                    return _export(job, workspace.staging, stages)
+                    with stages.stage("Checking the prescription", 1):
+                        return deliver(job, workspace.staging)
+                case ScoutJob():
+                    return write_scouting(job, workspace.staging)
     except (OSError, RasterioError, CPLE_BaseError, DataSourceError, DataLayerError) as error:
         # Faults in the user's files have been put into words by now, so this one is in writing ours.
         reason = " ".join(str(error.__cause__ or error).split())
@@ -87,6 +92,7 @@ def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
     with stages.stage("Drawing zones", 0.1):
         _write_field(field, traced=job.boundary is None, path=folder / results.FIELD_FILE)
         maps = RunMaps(folder)
+        start_marks(folder / results.MARKS_FILE, maps.crs)
         patches = find_patches(maps, job.zoning.threshold)
         write_polygons(patches, folder / results.STRESS_FILE)
         zoning = _write_zones(maps, job.zoning, Rates(), folder / results.ZONES_FILE)
@@ -133,7 +139,7 @@ def _write_field(field: Survey, traced: bool, path: Path) -> None:
 
 def _zone_again(job: ZonesJob, staging: Path, stages: Stages) -> Zoning:
     # A new file each time: it spares hand edits, and Windows cannot replace a file that QGIS has open.
-    path = staging / f"{free_stem(job.out, 'zones')}.gpkg"
+    path = staging / f"{free_stem('zones', job.out)}.gpkg"
     with stages.stage("Drawing zones", 1):
         return _write_zones(RunMaps(job.out), job.zoning, job.rates, path)
 
@@ -142,16 +148,3 @@ def _write_zones(maps: RunMaps, settings: ZoneSettings, rates: Rates, path: Path
     zones, zoning = make_zones(maps, settings, path.name)
     write_polygons(with_rates(zones, rates), path, layer="zones")
     return zoning
-
-
-def _export(job: ExportJob, staging: Path, stages: Stages) -> Export:
-    with stages.stage("Writing the prescription", 1):
-        prescription = read_prescription(job.zones, job.rates)
-        files = write_shapefile(prescription, staging, free_stem(job.out, _plain_stem(job.name)))
-    return Export(tuple(file.name for file in files), prescription.unit, prescription.treated_ha, prescription.total)
-
-
-def _plain_stem(name: str) -> str:
-    """Displays want short ASCII file names."""
-    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    return "_".join(re.findall(r"[A-Za-z0-9-]+", letters))[:LONGEST_STEM] or "rx"

@@ -1,4 +1,4 @@
-"""Polygon files: reading whatever users have, and writing GeoPackages."""
+"""Vector files: reading whatever users have, and writing polygons."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,27 +35,41 @@ class Features:
         longitude, latitude = shapely.get_coordinates(self.to_crs(4326).geometries)[0]
         return self.to_crs(utm_epsg(longitude, latitude))
 
+    def areas(self) -> "Features":
+        repaired = Features(np.array([polygonal(shape) for shape in self.geometries], object), self.crs, self.columns)
+        return repaired.take(~shapely.is_empty(repaired.geometries))
+
+    def labelled(self, labels: dict[str, str]) -> "Features":
+        texts = {name: np.full(len(self.geometries), text, object) for name, text in labels.items()}
+        return Features(self.geometries, self.crs, self.columns | texts)
+
     def take(self, rows: Integers | Mask) -> "Features":
         return Features(self.geometries[rows], self.crs, {name: values[rows] for name, values in self.columns.items()})
 
 
-def read_polygons(path: Path) -> Features:
-    """Valid polygons with their columns, whose names are put in lower case."""
+def read_features(path: Path, kind: str = "") -> Features:
+    """Features with their columns, whose names are put in lower case. `kind` picks among a file's layers."""
     if not path.exists():
         raise NdsError(f"{path} does not exist: check the path.")
     try:
-        meta, _, wkb, values = pyogrio.raw.read(_as_given(path), layer=_polygon_layer(path), force_2d=True)
+        meta, _, wkb, values = pyogrio.raw.read(_as_given(path), layer=_only_layer(path, kind), force_2d=True)
     except (DataSourceError, DataLayerError) as error:
         raise NdsError(f"{path.name} is damaged or is not a vector file: export it again as a GeoPackage.") from error
-    geometries = np.array([polygonal(shape) for shape in shapely.from_wkb(wkb, on_invalid="fix")], object)
-    if shapely.is_empty(geometries).all():
-        raise NdsError(f"{path.name} holds no polygons: choose a file of areas, not of points or lines.")
     if not meta["crs"] or CRS(meta["crs"]).is_engineering:
         raise NdsError(f"{path.name} has no coordinate system: restore its .prj file, or export it again with one.")
+    geometries = shapely.from_wkb(wkb, on_invalid="fix")
     columns = {name.lower(): column for name, column in zip(meta["fields"], values, strict=True)}
-    features = Features(geometries, CRS(meta["crs"]), columns).take(~shapely.is_empty(geometries))
+    features = Features(geometries, CRS(meta["crs"]), columns).take(shapely.get_num_coordinates(geometries) > 0)
     if not (np.abs(shapely.get_coordinates(features.to_crs(4326).geometries)) <= (360, 84)).all():
         raise NdsError(f"{path.name} lies nowhere on Earth in its coordinate system: set the right CRS.")
+    return features
+
+
+def read_polygons(path: Path) -> Features:
+    """The file's areas, repaired; at least one."""
+    features = read_features(path, "Polygon").areas()
+    if not len(features.geometries):
+        raise NdsError(f"{path.name} holds no polygons: choose a file of areas, not of points or lines.")
     return features
 
 
@@ -94,14 +108,14 @@ def trace(labels: Integers | Mask, transform: Affine) -> tuple[Geometries, Integ
     return outlines, np.array([label for _, label in found], int)
 
 
-def _polygon_layer(path: Path) -> str:
-    layers = [(name, kind) for name, kind in pyogrio.list_layers(_as_given(path)) if kind]
-    areas = [name for name, kind in layers if "Point" not in kind and "Line" not in kind]
-    if len(areas) > 1:
-        raise NdsError(f"{path.name} holds several layers ({', '.join(areas)}): save the one to use as its own file.")
-    if not areas:
-        raise NdsError(f"{path.name} holds no polygons: choose a file of areas, not of points or lines.")
-    return str(areas[0])
+def _only_layer(path: Path, kind: str) -> str:
+    layers = {name: geometry for name, geometry in pyogrio.list_layers(_as_given(path)) if geometry}
+    names = [name for name, geometry in layers.items() if kind in geometry] or list(layers)
+    if len(names) > 1:
+        raise NdsError(f"{path.name} holds several layers ({', '.join(names)}): save the one to use as its own file.")
+    if not names:
+        raise NdsError(f"{path.name} is a table with no shapes: choose a vector file.")
+    return str(names[0])
 
 
 def _as_given(path: Path) -> str:

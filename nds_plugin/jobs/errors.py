@@ -5,5 +5,9 @@ class NdsError(Exception):
     """The job cannot be done. The message names the file, the fault and the remedy."""
 
 
+class HighDoseError(NdsError):
+    """The dose is allowed only once the user has confirmed it."""
+
+
 class BandOrderError(NdsError):
     """Only the user can say which bands are red, green and blue."""

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nds_plugin.jobs import options
+from nds_plugin.jobs.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.rates import Rates
+from nds_plugin.jobs.zoning import ZoneSettings
 
 MAX_FLIGHTS = 3
 
@@ -30,45 +33,6 @@ class Flight:
     @property
     def name(self) -> str:
         return self.label or self.files[0].name
-
-
-@dataclass(frozen=True)
-class ZoneSettings:
-    threshold: float = options.THRESHOLD.default
-    boom_m: float = options.BOOM.default
-    section_m: float = options.SECTION.default
-    heading_deg: float | None = None
-    min_area_ha: float = options.MIN_AREA.default
-    whole_boom: bool = False
-
-    def __post_init__(self) -> None:
-        options.THRESHOLD.check(self.threshold)
-        options.BOOM.check(self.boom_m)
-        options.SECTION.check(self.section_m)
-        options.HEADING.check(self.heading_deg)
-        options.MIN_AREA.check(self.min_area_ha)
-        if self.section_m > self.boom_m:
-            raise NdsError(f"A {self.section_m:g} m section does not fit a {self.boom_m:g} m boom: check both widths.")
-
-
-@dataclass(frozen=True)
-class Rates:
-    """Always the user's own figures: a probability is not a dose."""
-
-    rate: float | None = None
-    unit: str | None = None
-    base_rate: float = options.BASE_RATE.default
-    product: str = ""
-
-    def __post_init__(self) -> None:
-        options.RATE.check(self.rate)
-        options.BASE_RATE.check(self.base_rate)
-        if self.unit is not None:
-            object.__setattr__(self, "unit", options.choice("The unit", self.unit, options.UNITS))
-        elif self.rate is not None:
-            raise NdsError(f"A rate needs its unit: choose one of {', '.join(options.UNITS)}.")
-        if self.rate is None and self.base_rate:
-            raise NdsError("A base rate needs a rate for stressed ground too: give both.")
 
 
 @dataclass(frozen=True)
@@ -103,25 +67,52 @@ class MapJob:
 
 @dataclass(frozen=True)
 class ZonesJob:
-    """Adds a zones file to the run folder `out`."""
+    """Adds a zones file to the run folder `out`, following the run's marks."""
 
     out: Path
     zoning: ZoneSettings = ZoneSettings()
     rates: Rates = Rates()
 
+    def __post_init__(self) -> None:
+        if len(self.rates.stress) not in (0, self.zoning.classes):
+            raise NdsError(f"{len(self.rates.stress)} rates do not fit {self.zoning.classes} classes: give one each.")
+
+
+@dataclass(frozen=True)
+class Names:
+    grower: str = ""
+    farm: str = ""
+    field: str = ""
+
 
 @dataclass(frozen=True)
 class ExportJob:
-    """Writes sprayer files. `rates` fills the zones that have no rate of their own."""
+    """Writes sprayer files; with no `format`, only checks the zones and adds them up."""
 
     zones: Path
     out: Path
-    format: str = options.FORMATS[0]
-    rates: Rates = Rates()
-    name: str = "rx"
+    format: str | None = "shapefile"
+    rates: Rates = Rates()  # for the zones that have no rate of their own
+    names: Names = Names()
+    marks: Path | None = None  # by default, those beside the zones
+    iso_map: str = ISO_MAPS[0]
+    iso_version: str = ISO_VERSIONS[0]
+    zipped: bool = False
+    high_dose_confirmed: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "format", options.choice("The format", self.format, options.FORMATS))
+        if self.format is not None:
+            object.__setattr__(self, "format", options.choice("The format", self.format, DISPLAYS))
+        object.__setattr__(self, "iso_map", options.choice("The ISOXML map", self.iso_map, ISO_MAPS))
+        options.choice("The ISOXML version", self.iso_version, ISO_VERSIONS)
 
 
-Job = InspectJob | MapJob | ZonesJob | ExportJob
+@dataclass(frozen=True)
+class ScoutJob:
+    """Writes points to walk to, for a phone."""
+
+    run: Path
+    out: Path
+
+
+Job = InspectJob | MapJob | ZonesJob | ExportJob | ScoutJob

@@ -2,24 +2,20 @@
 
 import datetime
 from dataclasses import dataclass
-from enum import Enum
 
-from nds_plugin.jobs.requests import Flight, ZoneSettings
+from nds_plugin.jobs.requests import Flight
+from nds_plugin.jobs.totals import Totals
+from nds_plugin.jobs.zoning import ZoneSettings
 
 FORMAT_VERSION = 1  # of run.json and the GeoPackages beside it
 
 PROBABILITY_FILE = "probability.tif"
 STRESS_FILE = "stress.gpkg"
 FIELD_FILE = "field.gpkg"
+MARKS_FILE = "marks.gpkg"
 ZONES_FILE = "zones.gpkg"
 PREVIEW_FILE = "preview.png"
 RUN_FILE = "run.json"
-
-
-class ZoneClass(str, Enum):
-    HEALTHY = "healthy"
-    STRESS = "stress"
-    UNSEEN = "unseen"
 
 
 @dataclass(frozen=True)
@@ -56,14 +52,15 @@ class Zoning:
     treated_ha: float
     unseen_ha: float
     stress_dropped_ha: float
+    healthy_treated_ha: float
 
     @property
     def summary(self) -> str:
-        healthy_ha = max(0, self.treated_ha - self.stressed_ha + self.stress_dropped_ha)
         unseen = f" {self.unseen_ha:.2f} ha was not seen and gets the base rate." if self.unseen_ha else ""
         return (
             f"Zones treat {self.treated_ha:.2f} of {self.field_ha:.2f} ha. They leave out"
-            f" {self.stress_dropped_ha:.2f} ha of stress and take in {healthy_ha:.2f} ha of healthy crop.{unseen}"
+            f" {self.stress_dropped_ha:.2f} ha of stress"
+            f" and take in {self.healthy_treated_ha:.2f} ha of healthy crop.{unseen}"
         )
 
 
@@ -124,18 +121,15 @@ class Run:
 
 @dataclass(frozen=True)
 class Export:
+    files: tuple[str, ...]  # the main one first
+    totals: Totals  # of the files as they read back
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Scouting:
     files: tuple[str, ...]
-    unit: str
-    treated_ha: float
-    total: float  # in the unit's own measure: L, kg, gal or lb
-
-    @property
-    def summary(self) -> str:
-        measure = self.unit.split("/")[0]
-        return (
-            f"{self.total:,.0f} {measure} of product on {self.treated_ha:.2f} ha."
-            f" In the cab, choose the column 'rate' and the unit {self.unit}."
-        )
+    points: int
 
 
-Result = Inspection | Run | Zoning | Export
+Result = Inspection | Run | Zoning | Export | Scouting

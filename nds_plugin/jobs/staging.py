@@ -42,9 +42,9 @@ def require_space(folder: Path, size_bytes: int) -> None:
         raise NdsError(f"The disk that holds {folder.parent} is too full: free {needed / 1e6:,.0f} MB and try again.")
 
 
-def free_stem(folder: Path, stem: str) -> str:
-    """`stem`, or it with a number, such that nothing in `folder` has that name in any letter case or ending."""
-    taken = {entry.name.split(".")[0].casefold() for entry in folder.iterdir()} if folder.is_dir() else set()
+def free_stem(stem: str, *folders: Path) -> str:
+    """`stem`, or it with a number, such that nothing in `folders` has that name in any letter case or ending."""
+    taken = {entry.name.split(".")[0].casefold() for folder in folders for entry in folder.glob("*")}
     candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
     return next(name for name in candidates if name.casefold() not in taken)
 
@@ -58,9 +58,7 @@ def _publish(staging: Path, out: Path) -> None:
         out.parent.mkdir(parents=True, exist_ok=True)
         staging.rename(out)
         return
-    moves = {entry: out / entry.name for entry in staging.iterdir()}
-    if taken := [target for target in moves.values() if target.exists()]:
-        raise NdsError(f"{taken[0]} already exists: move it away or choose another folder.")
+    moves = dict(_moves(staging, out))
     try:
         for entry, target in moves.items():
             entry.rename(target)
@@ -69,3 +67,15 @@ def _publish(staging: Path, out: Path) -> None:
             with suppress(OSError):
                 target.rename(entry)
         raise
+
+
+def _moves(source: Path, folder: Path) -> Iterator[tuple[Path, Path]]:
+    """Folders that are already there, such as a stick's Rx, are added to."""
+    for entry in source.iterdir():
+        target = folder / entry.name
+        if entry.is_dir() and target.is_dir():
+            yield from _moves(entry, target)
+        elif target.exists():
+            raise NdsError(f"{target} already exists: move it away or choose another folder.")
+        else:
+            yield entry, target

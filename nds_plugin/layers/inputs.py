@@ -1,12 +1,17 @@
 """Job inputs from layers, with whatever the user set only in the project."""
 
+import hashlib
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
 from qgis.core import (
     Qgis,
+    QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsCsException,
+    QgsFeature,
+    QgsFeatureRequest,
     QgsMultiBandColorRenderer,
     QgsProject,
     QgsProviderRegistry,
@@ -18,7 +23,7 @@ from qgis.core import (
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
 
-ZONE_COLUMNS = ("class", "rate", "unit", "product")
+ZONE_COLUMNS = ("class", "rate", "unit", "product", "n_percent", "kg_per_l")
 
 
 def layer_file(layer: QgsRasterLayer | QgsVectorLayer) -> Path:
@@ -68,12 +73,39 @@ def save_boundary(layer: QgsVectorLayer, selected_only: bool, flight: QgsRasterL
     return path
 
 
+def shapes_near(layer: QgsVectorLayer, field: QgsVectorLayer, metres: float, selected_only: bool = False) -> list[str]:
+    """As WKT in WGS84. `field` is one of our layers, and so in metres."""
+    if not (layer.isValid() and layer.crs().isValid()):
+        raise NdsError(f"{layer.name()} is missing or has no coordinate system: repair it, or choose another layer.")
+    project, wgs84 = QgsProject.instance(), QgsCoordinateReferenceSystem("EPSG:4326")
+    area = QgsCoordinateTransform(field.crs(), wgs84, project).transformBoundingBox(field.extent().buffered(metres))
+    request = QgsFeatureRequest().setDestinationCrs(wgs84, project.transformContext()).setFilterRect(area)
+    features = layer.getSelectedFeatures(request) if selected_only else layer.getFeatures(request)
+    shapes = [feature.geometry() for feature in features]
+    for shape in shapes:
+        shape.convertToStraightSegment()
+        shape.get().dropMValue()
+        shape.get().dropZValue()
+    return [shape.asWkt(9) for shape in shapes]
+
+
+def fingerprint(features: Iterable[QgsFeature]) -> str:
+    """Changes with any edit."""
+    contents = sorted(bytes(feature.geometry().asWkb()) + _plain_values(feature) for feature in features)
+    return hashlib.sha256(b"".join(contents)).hexdigest()[:16]
+
+
 def save_zones(layer: QgsVectorLayer, folder: Path) -> Path:
     """The layer as it is shown, unsaved edits included."""
     options = QgsVectorFileWriter.SaveVectorOptions()
     # Without the id column, which split zones share until they are saved.
     options.attributes = [index for index, field in enumerate(layer.fields()) if field.name() in ZONE_COLUMNS]
     return _snapshot(layer, options, folder / "zones.gpkg")
+
+
+def _plain_values(feature: QgsFeature) -> bytes:
+    """Alike in every version of QGIS, which differ in what stands for an empty value."""
+    return repr([value if isinstance(value, str | int | float) else None for value in feature.attributes()]).encode()
 
 
 def _shown_bands(layer: QgsRasterLayer) -> tuple[int, ...] | None:

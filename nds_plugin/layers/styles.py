@@ -1,5 +1,7 @@
 """How results look. Only the probability is filled, so that the flight and the other layers show through."""
 
+from typing import Any
+
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsColorRampLegendNodeSettings,
@@ -15,13 +17,14 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
+from nds_plugin.jobs import zoning
 from nds_plugin.jobs.colours import PROBABILITY_RAMP
-from nds_plugin.jobs.results import ZoneClass
 
-_ZONE_LOOKS = {
-    ZoneClass.STRESS: ("Treat", {"style": "no", "outline_color": "#00beff", "outline_width": "0.5"}),
-    ZoneClass.HEALTHY: ("No stress found: base rate", {"style": "no", "outline_color": "#404040"}),
-    ZoneClass.UNSEEN: ("Not seen: base rate", {"style": "diagonal_x", "color": "#909090", "outline_color": "#606060"}),
+_OTHER_ZONES = {
+    zoning.CHECK: ("Check strip: nothing", {"style": "b_diagonal", "color": "#1a1a1a", "outline_color": "#1a1a1a"}),
+    zoning.NO_SPRAY: ("No spray", {"style": "f_diagonal", "color": "#d7191c", "outline_color": "#d7191c"}),
+    zoning.UNSEEN: ("Not seen: base rate", {"style": "diagonal_x", "color": "#909090", "outline_color": "#606060"}),
+    zoning.HEALTHY: ("No stress found: base rate", {"style": "no", "outline_color": "#404040"}),
 }
 
 
@@ -46,14 +49,35 @@ def style_patches(layer: QgsVectorLayer) -> None:
     layer.setRenderer(QgsSingleSymbolRenderer(outline))
 
 
-def style_zones(layer: QgsVectorLayer) -> None:
+def style_marks(layer: QgsVectorLayer) -> None:
+    def look(colour: str) -> dict[str, str]:
+        return {"style": "no", "outline_color": colour, "outline_width": "0.8", "outline_style": "dot"}
+
+    _categorise(layer, "stress", {1: ("Confirmed", look("#ff7f00")), 0: ("Ruled out", look("#a0a0a0"))})
+
+
+def style_zones(layer: QgsVectorLayer, classes: int) -> None:
+    looks = {}
+    for grade, name in reversed(list(enumerate(zoning.stress_classes(classes), 1))):
+        fill = {"color": blue(grade / classes).name()} if classes > 1 else {"style": "no", "outline_width": "0.5"}
+        looks[name] = (f"Treat: {name}" if classes > 1 else "Treat", fill | {"outline_color": "#00beff"})
+    _categorise(layer, "class", looks | _OTHER_ZONES)
+
+
+def blue(depth: float) -> QColor:
+    """From pale at 0 to deep at 1."""
+    return QColor.fromHslF(0.58, 0.85, 0.9 - 0.6 * depth)
+
+
+def _categorise(layer: QgsVectorLayer, column: str, looks: dict[Any, tuple[str, dict[str, str]]]) -> None:
+    """Earlier categories are drawn over later ones, and the attribute table offers their labels."""
     categories = []
-    for kind, (label, look) in _ZONE_LOOKS.items():
+    for number, (value, (label, look)) in enumerate(looks.items()):
         symbol = QgsFillSymbol.createSimple(look)
-        symbol.symbolLayer(0).setRenderingPass(int(kind is ZoneClass.STRESS))  # its outline goes over its neighbours'
-        categories.append(QgsRendererCategory(kind.value, symbol, label))
-    renderer = QgsCategorizedSymbolRenderer("class", categories)
+        symbol.symbolLayer(0).setRenderingPass(len(looks) - number)
+        categories.append(QgsRendererCategory(value, symbol, label))
+    renderer = QgsCategorizedSymbolRenderer(column, categories)
     renderer.setUsingSymbolLevels(True)
     layer.setRenderer(renderer)
-    choices = [{label: kind.value} for kind, (label, _) in _ZONE_LOOKS.items()]
-    layer.setEditorWidgetSetup(layer.fields().indexOf("class"), QgsEditorWidgetSetup("ValueMap", {"map": choices}))
+    choices = [{label: str(value)} for value, (label, _) in looks.items()]
+    layer.setEditorWidgetSetup(layer.fields().indexOf(column), QgsEditorWidgetSetup("ValueMap", {"map": choices}))

@@ -44,7 +44,8 @@ class Activity(QWidget):
         task.failed.connect(self._show_failure)
         self._show_stage(tr("Starting"))
         self.bar.setValue(0)
-        self.message.say()
+        if self.message.is_problem:
+            self.message.say()
         self._set_task(task)
 
     def abandon(self) -> None:
@@ -69,4 +70,4 @@ class Activity(QWidget):
         self.bar.setFormat(f"{stage}… %p%")
 
     def _show_failure(self, message: str) -> None:
-        self.message.say(message or tr("Cancelled. Nothing was saved."), problem=bool(message))
+        self.message.say(message or tr("Cancelled. Nothing was saved."), problem=True)

@@ -1,14 +1,15 @@
 """Small pieces that the panels share."""
 
 from html import escape
+from pathlib import Path
 
 from qgis.core import Qgis, QgsApplication, QgsProject
 from qgis.gui import QgsDoubleSpinBox, QgsMapLayerComboBox
-from qgis.PyQt.QtCore import Qt, pyqtSignal
-from qgis.PyQt.QtGui import QWheelEvent
-from qgis.PyQt.QtWidgets import QComboBox, QHBoxLayout, QLabel, QWidget
+from qgis.PyQt.QtCore import QEvent, QObject, Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import QAbstractSpinBox, QComboBox, QFileDialog, QHBoxLayout, QLabel, QMessageBox, QWidget
 
 from nds_plugin.jobs.options import Option
+from nds_plugin.settings import recall, remember
 
 
 def tr(text: str) -> str:
@@ -54,12 +55,13 @@ class LayerBox(QgsMapLayerComboBox):
 class NumberBox(QgsDoubleSpinBox):
     """Set up from an option. With `unset_text` it can also be left empty, and starts so."""
 
-    def __init__(self, option: Option, unset_text: str = "") -> None:
+    def __init__(self, option: Option, unset_text: str = "", decimals: int = 2) -> None:
         super().__init__()
         self.label = option.label
         self._unset = option.minimum - 0.01 if unset_text else None
+        self.setDecimals(decimals)
         self.setRange(option.minimum if self._unset is None else self._unset, option.maximum)
-        self.setSingleStep(0.05 if option.maximum <= 10 else 1)
+        self.setSingleStep(0.05 if decimals and option.maximum <= 10 else 1)
         self.setSuffix(option.suffix)
         self.setToolTip(option.help)
         self.setExpressionsEnabled(False)
@@ -72,8 +74,35 @@ class NumberBox(QgsDoubleSpinBox):
     def set_number(self, value: float | None) -> None:
         self.setValue(self.minimum() if value is None else value)
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # scrolling the dock must not change a rate
+
+class WheelGuard(QObject):
+    """Scrolling past a box must not change a rate, a unit or a date."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        for box in parent.findChildren((QAbstractSpinBox, QComboBox)):
+            box.installEventFilter(self)
+
+    def eventFilter(self, box: QObject, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.Wheel:
+            return False
+        event.ignore()  # so that it goes on to scroll the dock
+        return True
+
+
+def ask(parent: QWidget, title: str, question: str) -> bool:
+    """No is the default, so that Enter never agrees."""
+    yes, no = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
+    box = QMessageBox(QMessageBox.Icon.Warning, title, question, yes | no, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(no)
+    return bool(box.exec() == yes)
+
+
+def choose_folder(parent: QWidget, title: str, start: Path) -> Path | None:
+    if folder := QFileDialog.getExistingDirectory(parent, title, recall("folder", str(start))):
+        remember("folder", folder)
+    return Path(folder) if folder else None
 
 
 class Message(QLabel):
@@ -87,7 +116,7 @@ class Message(QLabel):
         self.say()
 
     def say(self, *lines: str, problem: bool = False) -> None:
-        self.plain = " ".join(lines)
+        self.plain, self.is_problem = " ".join(lines), problem
         self.setText("<br>".join(map(escape, lines)))
         tint = "rgba(220, 60, 40, 50)" if problem else "rgba(128, 128, 128, 35)"
         self.setStyleSheet(f"QLabel {{ background: {tint}; padding: 4px; border-radius: 3px }}")

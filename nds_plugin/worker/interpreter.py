@@ -3,17 +3,15 @@
 import os
 from pathlib import Path
 
-from qgis.core import QgsSettings
-
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.settings import recall, remember
 
-SETTING = "nds/v1/python"
 # These point into QGIS's own Python, GDAL and PROJ, and break any other copy of them.
 _QGIS_VARIABLES = ("PYTHON", "VIRTUAL_ENV", "QGIS_", "QT_", "PROJ_", "GDAL_", "GEOTIFF_", "LD_", "DYLD_")
 
 
 def find_interpreter() -> Path:
-    chosen = os.environ.get("NDS_PYTHON") or QgsSettings().value(SETTING, "")
+    chosen = os.environ.get("NDS_PYTHON") or recall("python", "")
     if not chosen:
         raise NdsError("The engine is not set up: choose the Python that has its libraries, as the README describes.")
     if not Path(chosen).is_file():
@@ -22,7 +20,7 @@ def find_interpreter() -> Path:
 
 
 def remember_interpreter(path: str) -> None:
-    QgsSettings().setValue(SETTING, path)
+    remember("python", path)
 
 
 def clean_environment() -> dict[str, str]:

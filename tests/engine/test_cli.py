@@ -6,12 +6,13 @@ import sys
 import numpy as np
 import pytest
 import rasterio
+import shapely
 from PIL import Image
 
 from nds_plugin.engine.cli import main
 from nds_plugin.engine.cli.spelling import parse_flights
 from nds_plugin.engine.vectors import read_polygons
-from tests.fields import agreement, probability
+from tests.fields import agreement, box, probability, write_shapes
 
 
 def nds(*arguments):
@@ -38,8 +39,33 @@ def test_a_path_that_would_be_misread_is_refused(paths, tmp_path, capsys):
     assert "rename it" in capsys.readouterr().err
 
 
+def test_nitrogen_classes_setbacks_and_totals_reach_an_isoxml_zip(detected, tmp_path, capsys):
+    out = shutil.copytree(detected, tmp_path / "run")
+    well = write_shapes(tmp_path / "well.geojson", [box(150, 150, 152, 152)], 4326)
+    (line := tmp_path / "ab.geojson").write_text(
+        shapely.to_geojson(shapely.LineString([(-93.605, 42.27), (-93.604, 42.271)]))
+    )
+    dose = ("--rate", 30, "--rate", 50, "--unit", "lb N/ac", "--product", "uan-28")
+    assert nds("zones", out, *dose, "--no-spray", well, "--ab-line", line) == 0
+    assert "stress 2: 16.7 gal/ac (50 lb N/ac)" in capsys.readouterr().out
+    assert "no-spray" in read_polygons(out / "zones_2.gpkg").columns["class"]
+    money = ("--tank", 20, "--price", 2, "--crop-price", 4.5)
+    assert nds("export", out / "zones_2.gpkg", "--format", "isoxml", "--zip", "--out", tmp_path, *money) == 0
+    said = capsys.readouterr().out
+    assert all(words in said for words in ("(50 lb N/ac)", "Tank loads", "bu/ac", "unscouted", "TASKDATA.zip"))
+    assert nds("export", out, "--format", "scouting", "--out", tmp_path) == 0
+    assert (tmp_path / "scouting.gpx").exists()
+
+
+def test_a_high_dose_needs_a_yes(detected, tmp_path, capsys):
+    export = ("export", detected / "zones.gpkg", "--rate", 120, "--unit", "gal/ac", "--out", tmp_path)
+    assert nds(*export) == 2
+    assert "far more than a usual dose" in capsys.readouterr().err
+    assert nds(*export, "--yes") == 0
+
+
 def test_a_run_holds_what_the_manual_says(detected, paths):
-    files = {"probability.tif", "stress.gpkg", "zones.gpkg", "field.gpkg", "preview.png", "run.json"}
+    files = {"probability.tif", "stress.gpkg", "zones.gpkg", "field.gpkg", "marks.gpkg", "preview.png", "run.json"}
     assert {path.name for path in detected.iterdir()} == files
     with rasterio.open(detected / "probability.tif") as dataset:
         assert (dataset.dtypes, dataset.tags(ns="IMAGE_STRUCTURE")["LAYOUT"]) == (("float32",), "COG")
@@ -87,7 +113,7 @@ def test_bad_options_give_status_2_and_one_line(options, paths, tmp_path, capsys
 def test_the_demo_says_where_its_files_are(tmp_path, capsys):
     assert nds("demo", "--out", tmp_path) == 0
     assert str(tmp_path / "sprayer/demo.shp") in capsys.readouterr().out
-    assert set(read_polygons(tmp_path / "sprayer/demo.shp").columns["rate"]) == {0, 120}
+    assert set(read_polygons(tmp_path / "sprayer/demo.shp").columns["rate"]) == {0, 139.66}
 
 
 def test_help_loads_no_heavy_library():

@@ -1,16 +1,24 @@
+"""What every export checks, whatever its format."""
+
 import struct
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from osgeo import ogr
 from pyproj import Transformer
 
+from nds_plugin.engine.export import dji
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.requests import ExportJob, Rates
+from nds_plugin.jobs.rates import Rates
+from nds_plugin.jobs.requests import ExportJob, Names
+from nds_plugin.jobs.units import Product
 from tests.fields import EPSG, box, write_shapes
 
 ogr.UseExceptions()
+UAN = Product.named("UAN 28")
 PATCH = box(20, 30, 120, 80)  # 0.5 ha
 REST = box(0, 0, 200, 300) - PATCH  # 5.5 ha
 
@@ -33,18 +41,20 @@ def test_the_shapefile_has_each_rate_in_its_place_in_wgs84(tmp_path):
     assert rates_at(path, REST.centroid) == [0]
     assert struct.unpack_from("<i", path.read_bytes(), 32) == (5,)  # plain 2D polygons
     assert path.with_suffix(".prj").read_text().startswith('GEOGCS["GCS_WGS_1984"')
-    assert (export.treated_ha, export.total) == pytest.approx((0.5, 60.25))
+    assert (export.totals.treated_ha, export.totals.amount) == pytest.approx((0.5, 60.25))
 
 
 @pytest.mark.parametrize(("unit", "total"), [("kg/ha", 105), ("gal/ac", 259.46), ("lb/ac", 259.46)])
 def test_foreign_zones_export_with_the_unit_given(unit, total, tmp_path):
     foreign = write_shapes(tmp_path / "theirs.shp", [PATCH, REST], 3857, RATE=[100, 10])
-    assert run(ExportJob(foreign, tmp_path / "stick", rates=Rates(unit=unit))).total == pytest.approx(total, rel=1e-4)
+    assert run(
+        ExportJob(foreign, tmp_path / "stick", rates=Rates(unit=unit), high_dose_confirmed=True)
+    ).totals.amount == pytest.approx(total, rel=1e-4)
 
 
 def test_a_zone_keeps_its_own_rate_and_the_rest_take_the_given_ones(tmp_path):
     path = zones(tmp_path, rate=[np.nan, 15], **{"class": ["stress", "healthy"]})
-    run(ExportJob(path, tmp_path, rates=Rates(120, "L/ha", 40)))
+    run(ExportJob(path, tmp_path, rates=Rates((120,), "L/ha", 40)))
     assert rates_at(tmp_path / "rx.shp", PATCH.centroid) + rates_at(tmp_path / "rx.shp", REST.centroid) == [120, 15]
 
 
@@ -52,7 +62,7 @@ def test_a_zone_keeps_its_own_rate_and_the_rest_take_the_given_ones(tmp_path):
     ("columns", "rates", "cause"),
     [
         ({"rate": [np.nan, 0]}, Rates(unit="L/ha"), "1 of the 2 zones"),
-        ({"rate": [np.nan, 0]}, Rates(120, "L/ha"), "1 of the 2 zones"),
+        ({"rate": [np.nan, 0]}, Rates((120,), "L/ha"), "1 of the 2 zones"),
         ({"rate": [-5, 0]}, Rates(unit="L/ha"), "rate -5"),
         ({"rate": [1e12, 0]}, Rates(unit="L/ha"), "cannot be applied"),
         ({"rate": [0, 0]}, Rates(unit="L/ha"), "nothing to apply"),
@@ -61,7 +71,14 @@ def test_a_zone_keeps_its_own_rate_and_the_rest_take_the_given_ones(tmp_path):
         ({"rate": [120, 0]}, Rates(), "does not give the unit"),
         ({"rate": [120, 0], "unit": ["L/ha", "L/ha"]}, Rates(unit="gal/ac"), "in L/ha, not gal/ac"),
         ({"rate": [120, 0], "unit": ["L/ha", "kg/ha"]}, Rates(), "mixes the units"),
-        ({"rate": [120, 0], "class": ["stress", "healthy"]}, Rates(80, "L/ha"), "rate of its own"),
+        ({"rate": [120, 0], "class": ["stress", "healthy"]}, Rates((80,), "L/ha"), "rate of its own"),
+        ({"rate": [120, 10], "class": ["stress", "no-spray"]}, Rates(unit="L/ha"), "no-spray zone"),
+        ({"rate": [120, 0]}, Rates(unit="L/ha", machine_min=150), "under the machine's minimum"),
+        ({"rate": [120, 0]}, Rates(unit="L/ha", machine_max=100), "over the machine's maximum"),
+        ({"rate": [120, 0]}, Rates(unit="gal/ac"), "far more than a usual dose"),
+        ({"rate": [50, 0]}, Rates(unit="kg N/ha", product=UAN), "product or nitrogen"),
+        ({"rate": [120, 0], "product": ["urea"] * 2}, Rates(unit="L/ha", product=UAN), "mix the products"),
+        ({"rate": [120, 0], "product": ["urea"] * 2}, Rates(unit="L/ha"), "solid"),
     ],
 )
 def test_a_doubtful_dose_is_never_written(columns, rates, cause, tmp_path):
@@ -79,7 +96,34 @@ def test_overlapping_zones_are_refused(tmp_path):
 def test_what_is_on_the_stick_survives_and_names_stay_inside_it(tmp_path):
     (stick := tmp_path / "stick").mkdir()
     (stick / "MULLER_CO.DBF").write_text("last week's")
-    job = ExportJob(zones(tmp_path, rate=[120, 0]), stick, rates=Rates(unit="L/ha"), name="../Müller & Co")
+    job = ExportJob(
+        zones(tmp_path, rate=[120, 0]), stick, rates=Rates(unit="L/ha"), names=Names(field="../Müller & Co")
+    )
     assert run(job).files[0] == "Muller_Co_2.shp"
     assert (stick / "MULLER_CO.DBF").read_text() == "last week's"
     assert {path.stem for path in stick.iterdir()} == {"MULLER_CO", "Muller_Co_2"}
+
+
+def test_an_export_that_reads_back_wrong_is_not_kept(tmp_path, monkeypatch):
+    job = ExportJob(zones(tmp_path, rate=[120, 0]), tmp_path / "stick", "dji", Rates(unit="L/ha"))
+    write = dji.write_geotiff
+    for spoil in (np.flipud, np.fliplr, lambda rates: rates * 10):
+        monkeypatch.setattr(dji, "write_geotiff", partial(write_spoiled, write, spoil))
+        with pytest.raises(NdsError, match="did not read back"):
+            run(job)
+    assert not job.out.exists()
+
+
+def write_spoiled(write, spoil, grid, path, **options):
+    write(replace(grid, rates=spoil(grid.rates)), path, **options)
+
+
+def test_the_review_counts_unscouted_ground_and_names_other_causes(tmp_path):
+    path = write_shapes(
+        tmp_path / "zones.gpkg", [PATCH, box(0, 200, 100, 220)], rate=[9, 9], **{"class": ["stress"] * 2}
+    )
+    write_shapes(tmp_path / "marks.gpkg", [PATCH.buffer(-3)], stress=[1], cause=["sulphur"])
+    review = run(ExportJob(path, tmp_path, None, Rates(unit="L/ha")))
+    assert review.files == ()
+    assert review.notices[0].startswith("0.20 of the 0.70 ha")
+    assert "sulphur" in review.notices[1]

@@ -1,17 +1,30 @@
 """On real imagery, which no shipped weights were trained on."""
 
+import numpy as np
 import pytest
+import rasterio
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.pipeline import run
 from nds_plugin.engine.training.evaluation import score_folder
 from nds_plugin.jobs.errors import BandOrderError, NdsError
-from nds_plugin.jobs.requests import MapJob
-from tests.fields import flights
+from nds_plugin.jobs.requests import MapJob, ZonesJob
+from tests.fields import flights, write_probability
 
 
 def test_the_skipped_pass_is_found(real_data):
     assert score_folder(real_data / "flights/field_275", SHIPPED_MODEL, ahead=0).iou >= 0.6
+
+
+@pytest.mark.parametrize("field", ["field_275", "field_267"])
+def test_with_the_labels_as_a_perfect_detector_zones_treat_nine_tenths_of_the_stress(field, real_data, tmp_path):
+    with rasterio.open(real_data / "flights" / field / "label.tif") as dataset:
+        label = dataset.read(1)
+    zoning = run(ZonesJob(write_probability(tmp_path, np.where(label == 255, np.nan, label), pixel_m=0.5)))
+    print(f"treated {1 - zoning.stress_dropped_ha / zoning.stressed_ha:.1%} of the stress", end="; ")
+    print(f"{zoning.healthy_treated_ha / zoning.treated_ha:.1%} of the treated area is healthy")
+    assert zoning.stress_dropped_ha <= 0.1 * zoning.stressed_ha
+    assert zoning.healthy_treated_ha < zoning.treated_ha / 3
 
 
 def test_sentinel_2_with_dates_in_folder_names(real_data, tmp_path):

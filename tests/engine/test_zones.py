@@ -3,17 +3,20 @@ import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pyproj import Geod
+from pyproj import CRS, Geod
 from scipy import ndimage
 
 from nds_plugin.engine.pipeline import run
 from nds_plugin.engine.prescription.patches import find_patches
 from nds_plugin.engine.prescription.stress_map import RunMaps
 from nds_plugin.engine.prescription.zones import make_zones
-from nds_plugin.engine.vectors import read_polygons
+from nds_plugin.engine.vectors import Features, read_polygons
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.requests import Rates, ZoneSettings, ZonesJob
-from tests.fields import box, write_probability, write_shapes
+from nds_plugin.jobs.rates import Rates
+from nds_plugin.jobs.requests import ZonesJob
+from nds_plugin.jobs.units import Product
+from nds_plugin.jobs.zoning import ZoneSettings
+from tests.fields import EPSG, NORTH, WEST, box, write_probability, write_shapes
 
 
 @pytest.fixture
@@ -24,9 +27,13 @@ def one_patch(tmp_path):
     return write_probability(tmp_path, values)
 
 
+def wkt(*shapes):
+    return tuple(shape.wkt for shape in Features(np.array(shapes), CRS(EPSG), {}).to_crs(4326).geometries)
+
+
 def treated(run_folder, **settings):
     zones, zoning = make_zones(RunMaps(run_folder), ZoneSettings(**settings), "")
-    return zones.take(zones.columns["class"] == "stress"), zoning
+    return zones.take(np.array([name.startswith("stress") for name in zones.columns["class"]])), zoning
 
 
 def test_patches_have_their_area_and_mean_probability(tmp_path):
@@ -75,19 +82,24 @@ def test_the_heading_is_from_true_north_at_the_edge_of_a_utm_zone(epsg, north, t
 
 
 @settings(max_examples=25)
-@given(st.integers(0, 10_000), st.none() | st.floats(0, 360), st.booleans())
-def test_zones_tile_any_field(tmp_path_factory, seed, heading, whole_boom):
+@given(st.integers(0, 10_000), st.none() | st.floats(0, 360), st.booleans(), st.integers(1, 7))
+def test_zones_tile_any_field_and_keep_its_setbacks(tmp_path_factory, seed, heading, whole_boom, classes):
     rng, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("zones")
     values = 0.4 + 6 * ndimage.gaussian_filter(rng.normal(size=(160, 160)), 4)
     values[20:50, 60:100] = np.nan
     corners = shapely.get_coordinates(box(0, 0, 0, 0))[0] + rng.uniform(0, 240, (12, 2)) * (1, -1)
     field = shapely.concave_hull(shapely.multipoints(corners), 0.5) - box(100, 100, 130, 120)
     write_shapes(write_probability(folder, values.clip(0, 1), pixel_m=1.5) / "field.gpkg", [field])
-    zones, _ = make_zones(RunMaps(folder), ZoneSettings(heading_deg=heading, whole_boom=whole_boom), "")
+    water, setback_m = (shapely.LineString(corners[:2]), shapely.Point(corners[2])), rng.uniform(0, 20)
+    shape = {"heading_deg": heading, "whole_boom": whole_boom, "classes": classes, "check_strips": seed % 3}
+    settings = ZoneSettings(**shape, margin_m=seed % 7, no_spray=wkt(*water), setback_m=setback_m)
+    zones, _ = make_zones(RunMaps(folder), settings, "")
+    sprayable = zones.geometries[zones.columns["class"] != "no-spray"]
+    assert shapely.distance(sprayable, shapely.GeometryCollection(water)).min() > setback_m
     assert shapely.is_valid(zones.geometries).all()
     assert shapely.area(zones.geometries).sum() == pytest.approx(field.area, abs=2)
     assert shapely.symmetric_difference(shapely.union_all(zones.geometries), field).area < 2
-    assert shapely.area(zones.geometries).min() >= min(5, *shapely.area(shapely.get_parts(field)) - 0.1)
+    assert shapely.area(sprayable).min() >= min(5, *shapely.area(shapely.get_parts(field)) - 0.1)
 
 
 def test_rates_go_by_class_and_zoning_again_keeps_the_earlier_file(tmp_path):
@@ -95,7 +107,7 @@ def test_rates_go_by_class_and_zoning_again_keeps_the_earlier_file(tmp_path):
     values[100:200, 24:72], values[230:270, 48:96] = 1, np.nan
     write_shapes(write_probability(tmp_path, values) / "field.gpkg", [box(0, 0, 120, 300)])
     first = run(ZonesJob(tmp_path))
-    second = run(ZonesJob(tmp_path, rates=Rates(120, "l/HA", 30, "UAN 28")))
+    second = run(ZonesJob(tmp_path, rates=Rates((120,), "l/HA", 30, Product.named("UAN 28"))))
     assert (first.file, second.file) == ("zones.gpkg", "zones_2.gpkg")
     assert np.isnan(read_polygons(tmp_path / first.file).columns["rate"]).all()
     columns = read_polygons(tmp_path / second.file).columns
@@ -103,18 +115,46 @@ def test_rates_go_by_class_and_zoning_again_keeps_the_earlier_file(tmp_path):
     assert {*columns["unit"], *columns["product"]} == {"L/ha", "UAN 28"}
 
 
+def test_a_pass_is_centred_on_the_ab_line(one_patch):
+    (line,) = wkt(shapely.LineString([(WEST + 45, NORTH - 500), (WEST + 45, NORTH - 400)]))
+    zones, _ = treated(one_patch, ab_line=line, boom_m=30, whole_boom=True)
+    assert shapely.symmetric_difference(zones.geometries[0], box(30, 100, 60, 200)).area < 0.5
+
+
 @pytest.mark.parametrize(
-    "make",
-    [
-        lambda: Rates(120),
-        lambda: Rates(-5, "L/ha"),
-        lambda: Rates(float("nan"), "L/ha"),
-        lambda: Rates(120, "pints"),
-        lambda: Rates(unit="L/ha", base_rate=20),
-        lambda: ZoneSettings(boom_m=12, section_m=24),
-        lambda: ZoneSettings(threshold=50),
-    ],
+    ("points", "cause"), [([(0, 0), (30, 100), (0, 200)], "straight"), ([(9000, 0), (9000, 99)], "far from")]
 )
-def test_impossible_settings_are_refused(make):
-    with pytest.raises(NdsError):
-        make()
+def test_a_wrong_ab_line_is_refused(points, cause, one_patch):
+    with pytest.raises(NdsError, match=cause):
+        treated(one_patch, ab_line=wkt(shapely.LineString(np.add(points, (WEST, NORTH))))[0])
+
+
+def test_classes_rise_with_probability_and_scraps_join_their_neighbours(tmp_path):
+    values = np.zeros((300, 120))
+    values[20:120, 24:72], values[160:260, 24:72], values[50:60, 30:36] = 0.55, 0.95, 1
+    zones, _ = treated(write_probability(tmp_path, values), classes=3)
+    by_class = dict(zip(zones.columns["class"], zones.geometries, strict=True))
+    assert len(zones.geometries) == 2
+    assert by_class["stress 2"].contains(box(25, 21, 71, 119))
+    assert by_class["stress 3"].contains(box(25, 161, 71, 259))
+
+
+def test_a_margin_grows_the_zone_and_is_counted_as_healthy(one_patch):
+    zones, zoning = treated(one_patch, margin_m=9)
+    assert zones.geometries[0].contains(box(30, 100, 60, 200).buffer(6))
+    assert zoning.healthy_treated_ha == pytest.approx(zoning.treated_ha - 0.3)
+
+
+def test_a_check_strip_is_one_pass_through_the_stress(one_patch):
+    zones, zoning = make_zones(RunMaps(one_patch), ZoneSettings(check_strips=1), "")
+    (strip,) = zones.geometries[zones.columns["class"] == "check"]
+    assert strip.area == pytest.approx(24 * 50)
+    assert box(23.9, 99.9, 48.1, 200.1).contains(strip)
+    assert zoning.stress_dropped_ha == pytest.approx(0.09)
+
+
+def test_marks_overrule_the_model_however_small_they_are(one_patch):
+    write_shapes(one_patch / "marks.gpkg", [box(42, 150, 48, 160), box(90, 20, 96, 30)], 4326, stress=[0, 1])
+    zones, _ = treated(one_patch)
+    expected = (box(30, 100, 60, 200) - box(42, 150, 48, 160)) | box(90, 20, 96, 30)
+    assert shapely.symmetric_difference(shapely.union_all(zones.geometries), expected).area < 0.5

@@ -6,7 +6,7 @@ from qgis.PyQt.QtCore import QCoreApplication, QEvent
 
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.flights_panel import FlightsPanel
-from nds_plugin.ui.prescription_panel import PrescriptionPanel
+from nds_plugin.ui.zones_panel import ZonesPanel
 from nds_plugin.worker.engine import Engine
 
 
@@ -49,5 +49,5 @@ def flights_panel(engine):
 
 
 @pytest.fixture
-def prescription_panel(engine, activity):
-    yield from shown(PrescriptionPanel(engine, activity))
+def zones_panel(activity):
+    yield from shown(ZonesPanel(activity))

@@ -13,9 +13,18 @@ from pathlib import Path
 import pyplugin_installer
 from qgis import utils
 from qgis.core import QgsProject
-from qgis.PyQt.QtCore import QItemSelectionModel, Qt, QTimer
+from qgis.PyQt.QtCore import QItemSelectionModel, QPoint, Qt, QTimer
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QAction, QApplication, QDockWidget, QFileDialog, QLineEdit, QMessageBox
+from qgis.PyQt.QtWidgets import (
+    QAction,
+    QApplication,
+    QDialog,
+    QDialogButtonBox,
+    QDockWidget,
+    QFileDialog,
+    QLineEdit,
+    QMessageBox,
+)
 
 PLAN = json.loads(Path(os.environ["NDS_TOUR"]).read_text())
 OUT = Path(PLAN["out"])
@@ -109,13 +118,8 @@ def interrupt(dock):
     yield from outcome(dock, "killed")
 
 
-def export(dock, name, forecast):
+def pick_folder(dock, name):
     (OUT / name).mkdir()
-    click_soon(dock.prescription.export)
-    if forecast:
-        question = yield from dialog(QMessageBox)
-        seen["question"] = question.text()
-        click(question.button(QMessageBox.StandardButton.Yes))
     chooser = yield from dialog(QFileDialog)
     chooser.findChild(QLineEdit, "fileNameEdit").setText(str(OUT / name))
     QTest.keyClick(chooser, Qt.Key.Key_Return)
@@ -123,31 +127,87 @@ def export(dock, name, forecast):
     yield from outcome(dock, name)
 
 
+def export(dock, name, display, questions):
+    click(dock.export.button)
+    review = yield from dialog(QDialog)
+    review.display.setCurrentIndex(review.display.findData(display))
+    for edit, text in zip(review.names.values(), ("Müller & [% 1 + 1 %]", "Home farm", "North"), strict=True):
+        edit.setText(text)
+    for box, number in zip(review.figures, (3000, 0.45, 150, 190), strict=True):
+        box.setValue(number)
+    yield
+    review.grab().save(str(OUT / f"{name}_dialog.png"))
+    seen[f"{name}_review"], seen[f"{name}_questions"] = review.totals.plain, []
+    click_soon(review.buttons.button(QDialogButtonBox.StandardButton.Save))
+    for _ in range(questions):
+        question = yield from dialog(QMessageBox)
+        seen[f"{name}_questions"].append(question.text())
+        click(question.button(QMessageBox.StandardButton.Yes))
+        yield
+    yield from pick_folder(dock, name)
+
+
+def click_map(point, button=Qt.MouseButton.LeftButton):
+    pixel = iface.mapCanvas().getCoordinateTransform().transform(point)
+    QTest.mouseClick(iface.mapCanvas().viewport(), button, pos=QPoint(round(pixel.x()), round(pixel.y())))
+
+
+def settled(dock, name):
+    yield from until(lambda: dock.zones.is_current and dock.activity.task is None)
+    seen[name] = dock.zones.note.zoning.treated_ha
+    yield from screenshot(name)
+
+
+def scout(dock):
+    (patches,) = QgsProject.instance().mapLayersByName("Stress patches")
+    heart = next(patches.getFeatures()).geometry().poleOfInaccessibility(1)[0].asPoint()
+    yield from settled(dock, "unmarked")
+    for button, name in ((dock.scouting.rule_out, "ruled_out"), (dock.scouting.confirm, "confirmed")):
+        click(button)
+        click_map(heart)
+        yield from settled(dock, name)
+    healthy = max(dock.zones.layer.getFeatures(), key=lambda zone: zone["area_ha"]).geometry()
+    centre = healthy.poleOfInaccessibility(1)[0].asPoint()
+    click(dock.scouting.draw)
+    for bearing in (45, 135, 225, 315):
+        click_map(centre.project(25, bearing))
+    click_map(centre, Qt.MouseButton.RightButton)
+    yield from settled(dock, "drawn")
+    click_soon(dock.scouting.points)
+    yield from pick_folder(dock, "phone")
+
+
 def tour():
     dock = yield from open_plugin()
-    panel = dock.prescription
+    rates = dock.export.rates
     yield from choose_flights(dock)
     yield from interrupt(dock)
     click(dock.detect)
     yield from outcome(dock, "detected")
-    click(panel.export)
+    click(dock.export.button)
     yield from outcome(dock, "unrated")
-    panel.rate.selectAll()
-    QTest.keyClicks(panel.rate, "120\t")
-    panel.unit.setCurrentText("L/ha")
-    yield from export(dock, "stick", forecast=False)
+    yield from scout(dock)
+    rates.stress[0].selectAll()
+    QTest.keyClicks(rates.stress[0], "120\t")
+    rates.unit.setCurrentText("L/ha")
+    rates.product.setCurrentText("UAN 28")
+    yield from export(dock, "stick", "shapefile", questions=0)
     click(dock.predict)
     yield from outcome(dock, "predicted")
-    panel.base_rate.setValue(40)
-    seen["exports_stale_zones"] = panel.export.isEnabled()
-    click(panel.redraw)
-    yield from outcome(dock, "redrawn")
-    yield from export(dock, "second_stick", forecast=True)
+    dock.zones.settings.numbers["classes"].setValue(3)
+    dock.zones.settings.numbers["check_strips"].setValue(1)
+    seen["exports_stale_zones"] = dock.export.button.isEnabled()
+    yield from settled(dock, "graded")
+    for box, rate in zip((*rates.stress[:3], rates.base), (100, 200, 900, 40), strict=True):
+        box.setValue(rate)
+    yield from export(dock, "second_stick", "john-deere", questions=2)
+    dock.zones.settings.setCollapsed(False)
+    yield from screenshot("settings")
     root = QgsProject.instance().layerTreeRoot()
     seen["groups"] = {group.name(): [node.name() for node in group.children()] for group in root.findGroups()}
     QgsProject.instance().write()
     QgsProject.instance().read(str(OUT / "farm.qgz"))
-    seen["zones_after_reopening"] = panel.zones.count() - 1
+    seen["zones_after_reopening"] = dock.zones.layers.count() - 1
     yield from screenshot("reopened")
     worker = dock.engine.worker.process
     utils.unloadPlugin("nds_plugin")

@@ -1,5 +1,7 @@
 """The built zip, installed in a clean profile of the real QGIS desktop."""
 
+import re
+
 import pytest
 
 from nds_plugin.engine.vectors import read_polygons
@@ -38,19 +40,32 @@ def test_the_next_click_gives_the_same_map_as_the_command_line(seen, home, detec
 
 def test_each_run_is_a_layer_group_that_survives_reopening(seen):
     assert list(seen["groups"]) == ["Forecast for 2026-07-24", "Stress on 2026-07-14"]
-    layers = ["Zones: Stress on 2026-07-14", "Stress patches", "Probability of stress"]
+    layers = ["Zones: Stress on 2026-07-14", "Scouting marks", "Stress patches", "Probability of stress"]
     assert seen["groups"]["Stress on 2026-07-14"] == layers
-    assert seen["zones_after_reopening"] == 3
+    assert seen["zones_after_reopening"] == 2
+
+
+def test_zones_follow_each_mark(seen):
+    assert seen["ruled_out"] < seen["unmarked"] <= seen["confirmed"]
+    assert seen["drawn"] - seen["confirmed"] == pytest.approx(0.14, abs=0.05)
+    assert "scouting.gpx" in seen["phone"]["message"]
 
 
 def test_exports_carry_the_rates_that_were_entered(seen, home):
     assert "Enter the rate" in seen["unrated"]["message"]
-    assert set(read_polygons(home / f"stick/{DETECT}.shp").columns["rate"]) == {0, 120}
-    assert set(read_polygons(home / f"second_stick/{PREDICT}.shp").columns["rate"]) == {40, 120}
+    assert set(read_polygons(home / "stick/North.shp").columns["rate"]) == {0, 120}
+    assert set(read_polygons(home / "second_stick/Rx/North.shp").columns["l_p_ha"]) == {0, 40, 100, 200, 900}
 
 
-def test_forecasts_and_stale_zones_are_not_exported_unnoticed(seen):
-    assert "forecast" in seen["question"]
+def test_export_shows_nitrogen_and_unscouted_ground_and_writes_a_one_page_sheet(seen, home):
+    assert all(words in seen["stick_review"] for words in ("120 L/ha (43 kg N/ha)", "unscouted", "no boundary"))
+    assert len(re.findall(rb"/Type /Page\b", (home / "stick/cab_sheet.pdf").read_bytes())) == 1
+
+
+def test_forecasts_high_doses_and_stale_zones_are_not_exported_unnoticed(seen):
+    forecast, dose = seen["second_stick_questions"]
+    assert "forecast" in forecast
+    assert "900 L/ha" in dose
     assert not seen["exports_stale_zones"]
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from nds_plugin.engine.cli import fields, training
+from nds_plugin.engine.cli import demo, maps, prescriptions, training
 from nds_plugin.engine.cli.spelling import spread_dates
 from nds_plugin.jobs.errors import NdsError
 
@@ -14,8 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(fields.app)
-app.add_typer(training.app)
+for commands in (maps, prescriptions, demo, training):
+    app.add_typer(commands.app)
 
 
 def main(arguments: list[str] | None = None) -> None:

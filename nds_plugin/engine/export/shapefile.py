@@ -1,34 +1,46 @@
-"""The form that nearly every display reads: single 2D polygons in WGS84, with a numeric `rate` column."""
+"""The form that nearly every display reads: single 2D polygons in WGS84, with a numeric rate column."""
 
 from pathlib import Path
 
 import numpy as np
 import shapely
 
-from nds_plugin.engine.export.prescription import Prescription
-from nds_plugin.engine.vectors import Features, polygonal, read_polygons, write_polygons
+from nds_plugin.engine.export.prescription import Prescription, rated
+from nds_plugin.engine.export.target import Target, Written, require_at_most
+from nds_plugin.engine.vectors import Features, polygons_of, read_polygons, write_polygons
 from nds_plugin.jobs.errors import NdsError
 
-
-def write_shapefile(prescription: Prescription, folder: Path, stem: str) -> list[Path]:
-    """The main file comes first."""
-    zones = prescription.zones.to_crs(4326)
-    polygons, rows = shapely.get_parts([polygonal(zone) for zone in zones.geometries], return_index=True)
-    columns = {
-        "rate": zones.columns["rate"][rows],
-        "unit": np.full(len(rows), prescription.unit, object),
-        "product": zones.columns["product"][rows],
-    }
-    path = folder / f"{stem}.shp"
-    write_polygons(Features(polygons, zones.crs, columns), path, encoding="UTF-8")
-    _check_written(prescription, path)
-    return sorted(folder.glob(f"{stem}.*"), key=lambda file: (file != path, file))
+LONGEST_TEXT_BYTES = 254
 
 
-def _check_written(prescription: Prescription, path: Path) -> None:
-    written = Prescription(read_polygons(path).to_crs(prescription.zones.crs), prescription.unit)
-    points = shapely.point_on_surface(written.zones.geometries)
-    sources = shapely.STRtree(prescription.zones.geometries).nearest(points)
-    same_rates = np.allclose(written.zones.columns["rate"], prescription.zones.columns["rate"][sources])
-    if not (same_rates and np.isclose(written.total, prescription.total, rtol=1e-4)):
-        raise NdsError(f"{path.name} did not read back as it was written, so it was not kept: try another folder.")
+def write(prescription: Prescription, target: Target) -> Written:
+    display, zones = target.display, prescription.polygons
+    if not display.allows_holes:
+        pieces = [_without_holes(polygon) for polygon in zones.geometries]
+        zones = rated(
+            [piece for whole in pieces for piece in whole], zones.columns["rate"].repeat(list(map(len, pieces)))
+        )
+    require_at_most(display.max_polygons, len(zones.geometries), "polygons", display.name)
+    require_at_most(display.max_rates, len(np.unique(prescription.rates)), "different rates", display.name)
+    path, column = target.file(".shp"), display.rate_column(prescription.unit.name)
+    write_labelled(Features(zones.geometries, zones.crs, {column: zones.columns["rate"]}), prescription.labels, path)
+    written = read_polygons(path)
+    return Written(path, rated(written.geometries, written.columns[column]))
+
+
+def write_labelled(features: Features, labels: dict[str, str], path: Path) -> None:
+    for label, text in labels.items():
+        if len(text.encode()) > LONGEST_TEXT_BYTES:
+            raise NdsError(f"The {label}'s name is too long for a shapefile: shorten it.")
+    write_polygons(features.labelled(labels), path, encoding="UTF-8")
+
+
+def _without_holes(polygon: shapely.Polygon) -> list[shapely.Polygon]:
+    """Cut from north to south through its holes."""
+    if not polygon.interiors:
+        return [polygon]
+    west, south, east, north = polygon.buffer(1e-6).bounds
+    cuts = sorted(shapely.Polygon(hole).representative_point().x for hole in polygon.interiors)
+    cut = cuts[len(cuts) // 2]
+    halves = shapely.intersection(polygon, shapely.box([west, cut], south, [cut, east], north))
+    return [piece for half in polygons_of(halves) for piece in _without_holes(half)]

@@ -6,20 +6,27 @@ import numpy as np
 
 from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.vectors import Features
-from nds_plugin.jobs.requests import Rates
-from nds_plugin.jobs.results import ZoneClass
+from nds_plugin.jobs.rates import Rates
+
+
+def zone_classes(zones: Features) -> list[str]:
+    return [str(name or "").strip().lower() for name in zones.columns.get("class", [""] * len(zones.geometries))]
 
 
 def rates_by_class(zones: Features, rates: Rates) -> Floats:
-    """NaN where the user gave no rate, or the zone has no class that says which one applies."""
-    if rates.rate is None or "class" not in zones.columns:
-        return np.full(len(zones.geometries), np.nan)
-    known = {kind.value: rates.rate if kind is ZoneClass.STRESS else rates.base_rate for kind in ZoneClass}
-    return np.array([known.get(str(kind).strip().lower(), np.nan) for kind in zones.columns["class"]], float)
+    """NaN where the user gave no rate for a zone's class."""
+    known = rates.by_class()
+    return np.array([known.get(name, np.nan) for name in zone_classes(zones)], float)
 
 
 def with_rates(zones: Features, rates: Rates) -> Features:
-    unit, product = (np.full(len(zones.geometries), text or None, object) for text in (rates.unit, rates.product))
-    return replace(
-        zones, columns=zones.columns | {"rate": rates_by_class(zones, rates), "unit": unit, "product": product}
-    )
+    """Always as product, which is what a machine meters."""
+    count, product = len(zones.geometries), rates.product
+    columns = {
+        "rate": rates_by_class(zones, rates),
+        "unit": np.full(count, rates.product_unit and rates.product_unit.name, object),
+        "product": np.full(count, product.name or None, object),
+        "n_percent": np.full(count, product.nitrogen_percent, float),
+        "kg_per_l": np.full(count, product.density_kg_l, float),
+    }
+    return replace(zones, columns=zones.columns | columns)

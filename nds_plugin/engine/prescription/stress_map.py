@@ -1,4 +1,4 @@
-"""A run's probability raster, read a field at a time."""
+"""A run's probability raster, read a field at a time, with what scouts found laid over it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,23 +9,34 @@ from pyproj import CRS
 from rasterio.features import geometry_mask, geometry_window
 from rasterio.transform import Affine
 
-from nds_plugin.engine.arrays import Floats
+from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.imagery.source import opened
-from nds_plugin.engine.vectors import read_polygons, trace
+from nds_plugin.engine.prescription.marks import read_marks
+from nds_plugin.engine.vectors import Geometries, read_polygons, trace
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.results import FIELD_FILE, PROBABILITY_FILE
+from nds_plugin.jobs.results import FIELD_FILE, MARKS_FILE, PROBABILITY_FILE
 
 
 @dataclass(frozen=True)
 class StressMap:
     field: shapely.Geometry
-    probability: Floats  # NaN where unseen or outside the field
+    probability: Floats  # NaN where unseen or outside the field; 1 or 0 where marked
+    inside: Mask
+    confirmed: Mask
+    ruled_out: Mask
     transform: Affine
     crs: CRS
 
     @property
     def pixel_ha(self) -> float:
         return abs(float(self.transform.determinant)) / 10_000
+
+    @property
+    def seen(self) -> Mask:
+        return ~np.isnan(self.probability)
+
+    def under(self, shapes: Geometries) -> Mask:
+        return _under(shapes, self.probability, self.transform)
 
 
 class RunMaps:
@@ -43,13 +54,21 @@ class RunMaps:
                 outlines = trace(dataset.read_masks(1) > 0, dataset.transform)[0]
         # Blocks that touch are judged apart but driven as one.
         self.fields = list(shapely.get_parts(shapely.union_all(outlines)))
+        self.marks = read_marks(run / MARKS_FILE, self.crs)
 
     def read(self, field: shapely.Geometry) -> StressMap:
         with opened(self.path, str(self.path)) as dataset:
             window = geometry_window(dataset, [field], boundless=True)
-            probability = dataset.read(1, window=window, boundless=True, masked=True, out_dtype="float32").filled(
-                np.nan
-            )
+            values = dataset.read(1, window=window, boundless=True, masked=True, out_dtype="float32").filled(np.nan)
             transform = dataset.window_transform(window)
-        probability[geometry_mask([field], probability.shape, transform)] = np.nan
-        return StressMap(field, probability, transform, self.crs)
+        inside, verdicts = _under(np.array([field]), values, transform), self.marks.columns["stress"]
+        ruled_out = inside & _under(self.marks.geometries[verdicts == 0], values, transform)
+        confirmed = inside & ~ruled_out & _under(self.marks.geometries[verdicts == 1], values, transform)
+        values[~inside], values[confirmed], values[ruled_out] = np.nan, 1, 0
+        return StressMap(field, values, inside, confirmed, ruled_out, transform, self.crs)
+
+
+def _under(shapes: Geometries, pixels: Floats, transform: Affine) -> Mask:
+    if not len(shapes):
+        return np.zeros(pixels.shape, bool)
+    return np.asarray(geometry_mask(shapes, pixels.shape, transform, invert=True))

@@ -1,0 +1,71 @@
+"""Rates on a grid of latitude and longitude, for the formats that cannot hold a turned one."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import shapely
+from pyproj import Geod
+from rasterio.features import rasterize
+from rasterio.transform import Affine
+
+from nds_plugin.engine.arrays import Floats
+from nds_plugin.engine.export.prescription import Prescription, rated
+from nds_plugin.engine.vectors import Features, trace
+from nds_plugin.jobs.errors import NdsError
+
+FINEST_M, COARSEST_M = 1, 3
+MAX_CELLS = 2_000_000  # 8 MB; DJI is reported to refuse maps over 10 MB
+
+
+@dataclass(frozen=True)
+class RateGrid:
+    rates: Floats  # north first, in L/ha or kg/ha; 0 outside the field
+    transform: Affine
+
+    def zones(self, prescription: Prescription) -> Features:
+        values, codes = np.unique(self.rates, return_inverse=True)
+        polygons, found = trace(codes.reshape(self.rates.shape) + 1, self.transform)
+        return rated(polygons, values[found - 1] / prescription.unit.metric)
+
+
+def cell_size_m(prescription: Prescription) -> float:
+    west, south, east, north = shapely.total_bounds(prescription.zones.geometries)
+    size = max(FINEST_M, math.sqrt(1.1 * (east - west) * (north - south) / MAX_CELLS))
+    if size > COARSEST_M:
+        raise NdsError(f"The zones span too much for a grid of {COARSEST_M} m cells: export one field at a time.")
+    return size
+
+
+def to_grid(prescription: Prescription) -> RateGrid:
+    """Each cell takes the rate at its centre, but any cell that touches a no-spray zone gets none."""
+    zones, size_m = prescription.zones.to_crs(4326), cell_size_m(prescription)
+    west, south, east, north = shapely.total_bounds(zones.geometries)
+    geod = Geod(ellps="WGS84")
+    # Rounded as ISOXML stores them, so that the grid that is read is the grid that was drawn.
+    width = round(abs(geod.fwd(0, south, 90, size_m)[0]), 9)
+    height = round(geod.fwd(0, south, 0, size_m)[1] - south, 9)
+    west, south = round(west - width / 2, 9), round(south - height / 2, 9)
+    shape = (math.ceil((north - south) / height), math.ceil((east - west) / width))
+    transform = Affine(width, 0, west, 0, -height, south + shape[0] * height)
+    metric = prescription.rates * prescription.unit.metric
+    rates = rasterize(zip(zones.geometries, metric, strict=True), shape, transform=transform, dtype="float64")
+    if len(prescription.no_spray):
+        banned = Features(prescription.no_spray, prescription.zones.crs, {}).to_crs(4326).geometries
+        rasterize(((zone, 0) for zone in banned), out=rates, transform=transform, all_touched=True)
+    return RateGrid(rates, transform)
+
+
+def write_geotiff(grid: RateGrid, path: Path, **options: str) -> None:
+    """One float band with no nodata tag: 0 means that nothing is applied."""
+    rows, columns = grid.rates.shape
+    place = {"crs": "EPSG:4326", "transform": grid.transform, "width": columns, "height": rows}
+    with rasterio.open(path, "w", driver="GTiff", count=1, dtype="float32", **place, **options) as dataset:
+        dataset.write(grid.rates, 1)
+
+
+def read_geotiff(path: Path) -> RateGrid:
+    with rasterio.open(path) as dataset:
+        return RateGrid(dataset.read(1), dataset.transform)

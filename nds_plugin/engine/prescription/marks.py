@@ -1,0 +1,26 @@
+"""What scouts found. Marks are polygons whose `stress` is 1 where fertiliser is needed and 0 where it is not."""
+
+from pathlib import Path
+
+import numpy as np
+from pyproj import CRS
+
+from nds_plugin.engine.vectors import Features, read_features, write_polygons
+from nds_plugin.jobs.errors import NdsError
+
+
+def no_marks(crs: CRS) -> Features:
+    return Features(np.empty(0, object), crs, {"stress": np.empty(0, np.int32), "cause": np.empty(0, object)})
+
+
+def start_marks(path: Path, crs: CRS) -> None:
+    write_polygons(no_marks(crs), path, layer="marks")
+
+
+def read_marks(path: Path, crs: CRS) -> Features:
+    if not path.exists():
+        return no_marks(crs)
+    marks = read_features(path, "Polygon").areas().to_crs(crs)
+    if "stress" not in marks.columns or not np.isin(marks.columns["stress"], (0, 1)).all():
+        raise NdsError(f"Every mark in {path.name} needs a 'stress' of 1 (confirmed) or 0 (ruled out): fill it in.")
+    return Features(marks.geometries, crs, {"cause": np.full(len(marks.geometries), None)} | marks.columns)

@@ -1,0 +1,34 @@
+"""Where a prescription can go. Each display's folder, limits and traps are data, in resources/displays.json."""
+
+import json
+from dataclasses import dataclass
+
+from nds_plugin.bundled import RESOURCES
+from nds_plugin.jobs.codec import decode
+
+ISO_MAPS = ("grid2", "grid1", "polygons")
+ISO_VERSIONS = ("3", "4")
+
+
+@dataclass(frozen=True)
+class Display:
+    key: str  # for --format
+    name: str
+    writer: str
+    loading: str  # what to do in the cab; {column} and {unit} are filled in
+    folder: str = ""
+    traps: str = ""
+    column: str = "rate"  # {unit} stands for the unit, as in l_p_ha
+    max_polygons: int | None = None
+    max_rates: int | None = None
+    allows_holes: bool = True
+
+    def rate_column(self, unit: str) -> str:
+        return self.column.format(unit=unit.lower().replace("/", "_p_"))
+
+    def instructions(self, unit: str) -> list[str]:
+        return [line for line in (self.loading.format(column=self.rate_column(unit), unit=unit), self.traps) if line]
+
+
+_LISTED = json.loads((RESOURCES / "displays.json").read_text(encoding="utf-8"))
+DISPLAYS = {entry["key"]: decode(Display, entry) for entry in _LISTED}

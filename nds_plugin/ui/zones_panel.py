@@ -1,0 +1,130 @@
+"""Step 3: the zones in hand, which follow the settings and the marks by themselves."""
+
+from dataclasses import replace
+
+from qgis.core import Qgis, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QTimer, pyqtSignal
+from qgis.PyQt.QtWidgets import QGroupBox, QPushButton, QVBoxLayout
+
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.requests import ZonesJob
+from nds_plugin.jobs.results import Zoning
+from nds_plugin.jobs.zoning import needs_whole_boom
+from nds_plugin.layers import results
+from nds_plugin.layers.inputs import layer_file
+from nds_plugin.layers.marks import Marks
+from nds_plugin.layers.results import ZonesNote
+from nds_plugin.ui.activity import Activity
+from nds_plugin.ui.widgets import LayerBox, Message, tr
+from nds_plugin.ui.zone_settings import ZoneSettingsBox
+
+SETTLE_MS = 300
+
+
+class ZonesPanel(QGroupBox):
+    changed = pyqtSignal()
+
+    def __init__(self, activity: Activity) -> None:
+        super().__init__(tr("3. Zones"))
+        self._activity, self._base_rate = activity, 0.0
+        self.is_current = False
+        self.layers = LayerBox(Qgis.LayerFilter.PolygonLayer, tr("Detect first, or choose earlier zones"))
+        self.settings = ZoneSettingsBox()
+        self.message = Message()
+        self.redraw = QPushButton(tr("Redraw zones"))
+        layout = QVBoxLayout(self)
+        layout.setSpacing(2)
+        for widget in (self.layers, self.settings, self.message, self.redraw):
+            layout.addWidget(widget)
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._follow)
+        self.layers.switched.connect(self.review)
+        self.layers.activated.connect(self._open_chosen)
+        self.settings.changed.connect(self.follow_soon)
+        self.settings.numbers["classes"].valueChanged.connect(lambda: self.suit_boom(self._base_rate))
+        self.redraw.clicked.connect(self._redraw)
+        self.review()
+
+    @property
+    def layer(self) -> QgsVectorLayer | None:
+        return self.layers.currentLayer() if self.note else None
+
+    @property
+    def note(self) -> ZonesNote | None:
+        return results.zones_note(self.layers.currentLayer())
+
+    def take(self, zones: QgsVectorLayer) -> None:
+        self.layers.setLayer(zones)
+        self.follow_soon()
+
+    def list_layers(self) -> None:
+        layers = QgsProject.instance().mapLayers().values()
+        self.layers.setExceptedLayerList([layer for layer in layers if not results.zones_note(layer)])
+        self.settings.list_layers(self.settings.no_spray_ids)
+
+    def suit_boom(self, base_rate: float) -> None:
+        self._base_rate = base_rate
+        self.settings.whole_boom.setChecked(needs_whole_boom(int(self.settings.numbers["classes"].value()), base_rate))
+
+    def follow_soon(self) -> None:
+        self.review()
+        self._timer.start(SETTLE_MS)
+
+    def review(self) -> None:
+        """Finds out whether the zones still match the settings, the layers that those name, and the marks."""
+        note, warning = self.note, ""
+        try:
+            self.is_current = note is not None and note == self._wanted(note)
+            if note and not self.is_current:
+                warning = self._reason_to_ask(note)
+        except NdsError as error:
+            self.is_current, warning = False, str(error)
+        self.message.say(warning or (note.zoning.summary if note else ""), problem=bool(warning))
+        self.redraw.setVisible(note is not None and not self.is_current)
+        self.changed.emit()
+
+    def _wanted(self, note: ZonesNote) -> ZonesNote:
+        zoning = replace(note.zoning, settings=self.settings.read(self.layer))
+        sources = self.settings.ab_layer_id, self.settings.no_spray_ids
+        return replace(
+            note, zoning=zoning, ab_layer=sources[0], no_spray_layers=sources[1], marks=Marks(self.layer).state
+        )
+
+    def _reason_to_ask(self, note: ZonesNote) -> str:
+        """Why the zones must not be redrawn without a click."""
+        if results.is_edited(self.layer):
+            return tr("You edited these zones, and the settings or marks have changed. New zones will lack the edits.")
+        if any(QgsProject.instance().mapLayer(layer_id) is None for layer_id in note.no_spray_layers):
+            return tr("A no-spray layer of these zones has left the project. New zones will not keep clear of it.")
+        return ""
+
+    def _open_chosen(self) -> None:
+        if note := self.note:
+            self.settings.show_note(note)
+            if self._base_rate:
+                self.suit_boom(self._base_rate)
+            results.reveal(self.layer)
+        self.review()
+
+    def _follow(self) -> None:
+        self.review()
+        if self._activity.task:
+            self._timer.start(SETTLE_MS)
+        elif self.note and not self.is_current and not self.message.is_problem:
+            self._redraw()
+
+    def _redraw(self) -> None:
+        if (note := self.note) is None or self._activity.task:
+            return None
+        earlier, folder = self.layers.currentLayer().id(), layer_file(self.layer).parent
+        try:
+            wanted = self._wanted(note)
+        except NdsError:
+            return self.review()
+
+        def show(job: ZonesJob, zoning: Zoning) -> None:
+            self.take(results.add_zones(folder, replace(wanted, zoning=zoning), results.group_of(earlier)))
+            results.retire(earlier)
+
+        return self._activity.start(tr("Drawing zones"), lambda: ZonesJob(folder, wanted.zoning.settings), show)

@@ -1,0 +1,74 @@
+import pytest
+
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.rates import Rates, describe, doubt_about
+from nds_plugin.jobs.totals import Costs, RateArea, Totals
+from nds_plugin.jobs.units import UNITS, Product
+from nds_plugin.jobs.zoning import ZoneSettings
+
+UAN_28, UREA = Product.named("uan28"), Product.named("UREA")
+
+
+@pytest.mark.parametrize(
+    ("unit", "product", "rate", "product_unit"),
+    [
+        ("lb N/ac", UAN_28, 16.7, "gal/ac"),
+        ("kg N/ha", UAN_28, 139.7, "L/ha"),
+        ("kg N/ha", Product.named("UAN 32"), 117.9, "L/ha"),
+        ("kg N/ha", UREA, 108.7, "kg/ha"),
+        ("lb N/ac", UREA, 108.7, "lb/ac"),
+        ("kg n/HA", Product.named("Mine", 20, 1.25), 200, "L/ha"),
+        ("gal/ac", UAN_28, 50, "gal/ac"),
+    ],
+)
+def test_fifty_as_product(unit, product, rate, product_unit):
+    rates = Rates((50,), unit, 25, product)
+    expected = {"stress": rate, "healthy": rate / 2, "unseen": rate / 2, "no-spray": 0, "check": 0}
+    assert rates.by_class() == pytest.approx(expected, abs=0.05)
+    assert rates.product_unit.name == product_unit
+
+
+def test_product_and_nitrogen_stand_side_by_side():
+    assert describe(16.73, UNITS["gal/ac"], UAN_28) == "16.7 gal/ac (50 lb N/ac)"
+    assert Rates(unit="lb N/ac", product=UAN_28).counterpart(50) == "= 16.7 gal/ac"
+    assert Rates(unit="L/ha", product=UAN_28).counterpart(140) == "= 50 kg N/ha"
+
+
+def test_a_slip_of_unit_is_doubted_and_a_heavy_dose_is_not():
+    assert doubt_about(140, UNITS["gal/ac"], UAN_28)
+    assert doubt_about(1200, UNITS["L/ha"], Product())
+    assert not doubt_about(380, UNITS["kg/ha"], UREA)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Rates((120,)),
+        lambda: Rates((-5,), "L/ha"),
+        lambda: Rates((float("nan"),), "L/ha"),
+        lambda: Rates((120,), "pints"),
+        lambda: Rates(unit="L/ha", base=20),
+        lambda: Rates((50,), "kg N/ha"),
+        lambda: Rates((120,), "L/ha", product=UREA),
+        lambda: Rates((120,), "L/ha", base=30, machine_min=50),
+        lambda: Rates((50,), "kg N/ha", product=UAN_28, machine_max=100),
+        lambda: ZoneSettings(boom_m=12, section_m=24),
+        lambda: ZoneSettings(threshold=50),
+        lambda: ZoneSettings(classes=8),
+    ],
+)
+def test_impossible_settings_are_refused(make):
+    with pytest.raises(NdsError):
+        make()
+
+
+def test_totals_worked_by_hand():
+    totals = Totals((RateArea(200, 3), RateArea(100, 2), RateArea(0, 16)), "L/ha", UAN_28, no_spray_ha=1)
+    assert totals.table()[0] == ("200 L/ha (72 kg N/ha)", "3.00 ha", "600 L")
+    assert totals.lines(Costs(tank=300, price=0.5, flat_rate=150, crop_price=200)) == [
+        "800 L of UAN 28 on 5.00 ha.",
+        "That is 2,200 L less than a flat 150 L/ha, worth 1,100.00.",
+        "Tank loads of 300 L: 3.",
+        "The product costs 400.00.",
+        "It pays for itself if the treated ground yields 0.40 t/ha more.",
+    ]
