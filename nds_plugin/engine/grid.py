@@ -62,9 +62,6 @@ class Grid:
     def part(self, left: int, top: int, width: int, height: int) -> "Grid":
         return replace(self, left=self.left + left, top=self.top + top, width=width, height=height)
 
-    def moved(self, right: int, down: int) -> "Grid":
-        return self.part(right, down, self.width, self.height)
-
     def grown(self, pixels: int) -> "Grid":
         return self.part(-pixels, -pixels, self.width + 2 * pixels, self.height + 2 * pixels)
 

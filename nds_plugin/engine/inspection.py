@@ -1,11 +1,13 @@
 """What the dock shows before the click: dates, thumbnails, band choices, and any problem."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.imagery.bands import find_alpha, find_rgb
-from nds_plugin.engine.imagery.pictures import thumbnail
+from nds_plugin.engine.imagery.pictures import overview, thumbnail
+from nds_plugin.engine.imagery.reduce import Reduced
 from nds_plugin.engine.imagery.sequence import find_date
 from nds_plugin.engine.imagery.source import open_flight, opened
 from nds_plugin.engine.imagery.survey import survey
@@ -20,25 +22,35 @@ THUMBNAIL_PX = 96
 
 
 def inspect(job: InspectJob, workspace: Workspace, stages: Stages) -> Inspection:
-    reports = tuple(_report(flight, job, workspace.staging / f"{n}.png") for n, flight in enumerate(job.flights))
+    problem, notices, reduced = None, [], {}
     try:
         with stages.stage("Checking flights", 1) as report:
             pixel_m = read_card(job.model or SHIPPED_MODEL).pixel_m
-            notices = survey(job.flights, job.boundary, pixel_m, workspace.cache, report).notices
+            field = survey(job.flights, job.boundary, pixel_m, workspace.cache, report)
+        notices = field.notices
+        reduced = {flight.files: raster for flight, raster in zip(field.flights, field.reduced, strict=True)}
     except NdsError as error:
-        return Inspection(reports, problem=str(error))
-    return Inspection(reports, notices=tuple(notices))
+        problem = str(error)
+    reports = (
+        _report(flight, job, reduced.get(flight.files), workspace.staging / f"{number}.png")
+        for number, flight in enumerate(job.flights)
+    )
+    return Inspection(tuple(reports), problem, tuple(notices))
 
 
-def _report(flight: Flight, job: InspectJob, picture: Path) -> FlightReport:
-    """Whatever can be learnt about one flight; the survey puts any fault into words."""
+def _report(flight: Flight, job: InspectJob, reduced: Reduced | None, picture: Path) -> FlightReport:
+    """Whatever can be learnt about one flight; the survey has put any fault into words."""
     date, band_names = None, tuple[str, ...]()
     with suppress(NdsError):
         date = find_date(flight, job.flights)
     with suppress(NdsError):
         band_names = _bands_in_doubt(flight)
-        if len(sources := open_flight(flight)) == 1:
-            thumbnail(sources[0], THUMBNAIL_PX).save(picture)
+    with suppress(NdsError):
+        if reduced:
+            overview(reduced, reduced.grid, THUMBNAIL_PX).save(picture)
+        elif band_names:  # worth decoding the file again, as the user needs it to judge a choice of bands
+            trial = replace(flight, bands=flight.bands or (1, 2, 3))
+            thumbnail(open_flight(trial)[0], THUMBNAIL_PX).save(picture)
     return FlightReport(date, picture.name if picture.exists() else None, band_names)
 
 

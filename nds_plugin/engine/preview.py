@@ -14,7 +14,7 @@ LONGEST_PX = 1000
 
 
 def write_preview(survey: Survey, probability: Path, path: Path) -> None:
-    picture = overview(survey.latest, survey.grid, LONGEST_PX)
+    picture = overview(survey.reduced[-1], survey.grid, LONGEST_PX)
     with rasterio.open(probability) as dataset:
         values = np.nan_to_num(dataset.read(1, out_shape=(picture.height, picture.width)))
     stops, colours = zip(*PROBABILITY_RAMP.items(), strict=True)

@@ -93,12 +93,24 @@ def write_polygons(features: Features, path: Path, **options: Any) -> None:
 
 def polygonal(shape: shapely.Geometry | None) -> shapely.Geometry:
     """The areas of `shape`, repaired, without any stray lines and points."""
+    if isinstance(shape, shapely.Polygon | shapely.MultiPolygon) and shape.is_valid:
+        return shape
     return shapely.union_all(polygons_of(shapely.make_valid(shape, method="structure") if shape else None))
 
 
 def polygons_of(shape: shapely.Geometry | Geometries | None) -> Geometries:
     parts = shapely.get_parts(shapely.get_parts(shape))
     return np.asarray(parts[shapely.area(parts) > 0])
+
+
+def intersecting(first: Geometries, second: Geometries) -> tuple[Integers, Integers]:
+    """Index pairs. Each is tested from its more detailed side: healthy ground can have thousands of holes."""
+    ones, others = shapely.STRtree(second).query(first)
+    swap = shapely.get_num_coordinates(first)[ones] < shapely.get_num_coordinates(second)[others]
+    detailed, plain = np.where(swap, second[others], first[ones]), np.where(swap, first[ones], second[others])
+    shapely.prepare(detailed)
+    hits = shapely.intersects(detailed, plain)
+    return ones[hits], others[hits]
 
 
 def trace(labels: Integers | Mask, transform: Affine) -> tuple[Geometries, Integers]:

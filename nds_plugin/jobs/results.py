@@ -113,7 +113,7 @@ class Run:
     @property
     def summary(self) -> str:
         if not self.patches:
-            return f"{self.title}: no patch stands out from the rest of the field."
+            return f"{self.title}: no patch stands out. A shortage that is even across the field cannot be seen."
         patches = "1 patch" if self.patches == 1 else f"{self.patches} patches"
         share = self.zoning.stressed_ha / self.zoning.field_ha
         return f"{self.title}: {self.zoning.stressed_ha:.2f} ha in {patches}, {share:.1%} of the field."

@@ -56,7 +56,8 @@ def write_cab_sheet(job: ExportJob, export: Export, costs: Costs, run_folder: Pa
     name = f"{free_stem('cab_sheet', job.out)}.pdf"
     with staged(job.out) as staging:
         settings = QgsLayoutExporter.PdfExportSettings()
-        settings.textRenderFormat, settings.exportMetadata = Qgis.TextRenderFormat.AlwaysText, False
+        settings.textRenderFormat = Qgis.TextRenderFormat.AlwaysText
+        settings.exportMetadata = settings.appendGeoreference = False
         if (
             QgsLayoutExporter(layout).exportToPdf(str(staging / name), settings)
             != QgsLayoutExporter.ExportResult.Success

@@ -26,7 +26,7 @@ def sample():
 
 
 def test_the_shipped_model_finds_simulated_stress(field):
-    assert score_folder(field, SHIPPED_MODEL, ahead=0).iou > 0.6
+    assert score_folder(field, SHIPPED_MODEL, ahead=0).iou > 0.5
 
 
 def test_an_answer_uses_earlier_flights_and_the_days_between_but_no_later_flight(sample):

@@ -22,7 +22,7 @@ def take_tour(out, flights, boundary=None):
     script = Path(__file__).with_name("desktop_tour.py")
     command = [*screen, "qgis", "--nologo", "--noversioncheck", "--profiles-path", out, "--code", script]
     variables = {"NDS_TOUR": str(out / "plan.json"), "QT_QPA_PLATFORM": "xcb" if screen else "offscreen"}
-    finished = subprocess.run(command, env=os.environ | variables, cwd=out, timeout=600)
+    finished = subprocess.run(command, env=os.environ | variables, cwd=out, timeout=400)
     return json.loads((out / "seen.json").read_text()) | {"exit_status": finished.returncode}
 
 

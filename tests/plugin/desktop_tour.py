@@ -225,7 +225,7 @@ def advance():
         seen["error"] = traceback.format_exc()
         iface.mainWindow().grab().save(str(OUT / "error.png"))
     (OUT / "seen.json").write_text(json.dumps(seen, indent=1))
-    QgsProject.instance().setDirty(False)
+    QgsProject.instance().clear()  # or QGIS would stop to ask about layers in a temporary folder
     os._exit(1) if "error" in seen else iface.actionExit().trigger()
 
 

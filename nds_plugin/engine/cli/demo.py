@@ -15,7 +15,7 @@ from nds_plugin.jobs.units import Product
 
 app = typer.Typer()
 
-SEED, SIZE_PX, PIXEL_M = 0, 1000, 0.5
+SEED, SIZE_PX, PIXEL_M = 4, 1000, 0.5
 EXAMPLE_RATES = Rates((50,), "kg N/ha", product=Product.named("UAN 28"))
 
 

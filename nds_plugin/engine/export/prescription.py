@@ -11,7 +11,7 @@ from pyproj import CRS
 
 from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.prescription.rates import rates_by_class, zone_classes
-from nds_plugin.engine.vectors import Features, Geometries, polygonal, read_polygons
+from nds_plugin.engine.vectors import Features, Geometries, intersecting, polygonal, read_polygons
 from nds_plugin.jobs import options, zoning
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
@@ -105,7 +105,7 @@ def _require_usable(rate: Floats, no_spray: Mask, name: str) -> None:
 
 def _require_one_rate_per_place(zones: Features, rate: Floats, name: str) -> None:
     cores = shapely.buffer(zones.geometries, -OVERLAP_TOLERANCE_M, join_style="mitre")
-    first, second = shapely.STRtree(cores).query(cores, predicate="intersects")
+    first, second = intersecting(cores, cores)
     if (clashes := np.flatnonzero(first < second)).size:
         one, other = rate[first[clashes[0]]], rate[second[clashes[0]]]
         raise NdsError(f"Two zones in {name} overlap, at rates {one:g} and {other:g}: cut one out of the other.")

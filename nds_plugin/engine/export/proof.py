@@ -6,7 +6,7 @@ import shapely
 from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.export.prescription import Prescription
 from nds_plugin.engine.export.target import Written
-from nds_plugin.engine.vectors import Features
+from nds_plugin.engine.vectors import Features, intersecting
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.totals import RateArea, Totals
 
@@ -38,7 +38,7 @@ def add_up(found: Features, prescription: Prescription) -> Totals:
 def _same_rates(found: Features, prescription: Prescription, slack_m: float) -> bool:
     """No polygon that was read may reach into a zone of another rate, further than the format's cells explain."""
     cores = shapely.buffer(prescription.zones.geometries, -1.5 * slack_m - 0.1, join_style="mitre")
-    zones, polygons = shapely.STRtree(found.geometries).query(cores, predicate="intersects")
+    zones, polygons = intersecting(cores, found.geometries)
     agree = np.allclose(prescription.rates[zones], found.columns["rate"][polygons], rtol=1e-5, atol=RATE_STEP)
     return agree and set(zones) == set(np.flatnonzero(~shapely.is_empty(cores)))
 
@@ -54,5 +54,5 @@ def _same_total(found: Features, prescription: Prescription, slack_m: float) -> 
 
 
 def _setbacks_kept(found: Features, prescription: Prescription, slack_m: float) -> bool:
-    sprayed = shapely.STRtree(found.geometries[found.columns["rate"] > 0])
-    return not sprayed.query(shapely.buffer(prescription.no_spray, -0.1), predicate="intersects").size
+    sprayed, _ = intersecting(found.geometries[found.columns["rate"] > 0], shapely.buffer(prescription.no_spray, -0.1))
+    return not sprayed.size

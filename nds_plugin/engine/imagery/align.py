@@ -7,14 +7,14 @@ from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.grid import Grid
 from nds_plugin.engine.imagery.reduce import Reduced
 
-MAX_SHIFT_M = 15
+LEAST_SHIFT_M, MAX_SHIFT_M = 0.5, 15
 WINDOW_PX = 768
 FEWEST_PX = 2000
 MIN_PROMINENCE = 7  # standard deviations of the correlation
 MAX_RIVAL = 0.7  # of the peak: rows and tramlines give a ridge or a comb, where a true match gives one peak
 
 
-def find_offset(earlier: Reduced, latest: Reduced, field: Grid) -> tuple[int, int]:
+def find_offset(earlier: Reduced, latest: Reduced, field: Grid) -> tuple[float, float]:
     """Pixels right and down at which `earlier` shows the latest flight's ground; none unless the match is sure."""
     width, height = min(field.width, WINDOW_PX), min(field.height, WINDOW_PX)
     window = field.part((field.width - width) // 2, (field.height - height) // 2, width, height)
@@ -27,7 +27,16 @@ def find_offset(earlier: Reduced, latest: Reduced, field: Grid) -> tuple[int, in
     rows, columns = np.indices(match.shape) - reach
     rivals = match[np.hypot(rows - down, columns - right) > 3]
     stands_out = match.max() > MIN_PROMINENCE * rivals.std() and rivals.max() < MAX_RIVAL * match.max()
-    return (right, down) if stands_out and max(abs(right), abs(down)) < reach else (0, 0)
+    if not stands_out or max(abs(right), abs(down)) == reach:
+        return 0, 0
+    peak = match[down + reach - 1 : down + reach + 2, right + reach - 1 : right + reach + 2]
+    offset = round(right + _vertex(*peak[1]), 1), round(down + _vertex(*peak[:, 1]), 1)
+    return offset if np.hypot(*offset) * field.pixel_m >= LEAST_SHIFT_M else (0, 0)
+
+
+def _vertex(before: float, at: float, after: float) -> float:
+    """Where the parabola through three neighbouring values peaks, from the middle one."""
+    return float((after - before) / (2 * (2 * at - before - after)))
 
 
 def _detail(image: Floats, seen: Mask) -> Floats:

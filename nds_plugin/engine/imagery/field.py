@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -30,9 +30,6 @@ class Take:
     day: int
     reduced: Reduced
     source_pixel_m: float
-
-    def moved(self, right: int, down: int) -> "Take":
-        return replace(self, reduced=replace(self.reduced, grid=self.reduced.grid.moved(right, down)))
 
 
 @dataclass(frozen=True)

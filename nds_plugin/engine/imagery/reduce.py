@@ -37,13 +37,23 @@ class Reduced:
 
     path: Path
     grid: Grid
+    offset: tuple[float, float] = (0, 0)  # pixels right and down at which it shows the ground that is asked for
 
     def read(self, area: Grid) -> tuple[Floats, Mask]:
+        (right, across), (down, along) = (divmod(pixels, 1) for pixels in self.offset)
+        image = self._pixels(area.part(int(right), int(down), area.width + bool(across), area.height + bool(along)))
+        if across:
+            image = image[:, :, :-1] * (1 - across) + image[:, :, 1:] * across
+        if along:
+            image = image[:, :-1] * (1 - along) + image[:, 1:] * along
+        return np.nan_to_num(image), ~np.isnan(image.sum(axis=0))
+
+    def _pixels(self, area: Grid) -> Floats:
         image = np.full((3, *area.shape), np.nan, np.float32)
         if shared := area.overlap(self.grid):
             with rasterio.open(self.path) as dataset:
                 image[:, *shared.slices_in(area)] = dataset.read(window=shared.window_in(self.grid))
-        return np.nan_to_num(image), ~np.isnan(image.sum(axis=0))
+        return image
 
 
 def reduce(sources: list[Source], grid: Grid, cache: Path, advance: Callable[[float], None]) -> Reduced:

@@ -26,7 +26,6 @@ from nds_plugin.jobs.requests import Flight
 MAX_SIDE_PX = 500_000
 COARSEST_PIXEL_M = 12
 LOWEST_VALUE = -999  # no reflectance is this far below zero, but -9999, -10000 and -3.4e38 mark gaps
-_LOSSY = (Compression.jpeg, Compression.webp)
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,8 @@ class Source:
         seen = stored[-1] > 0 if self.alpha else np.ones(pixels.shape[1:], bool)
         if dataset.mask_flag_enums[self.bands[0] - 1] == [MaskFlags.per_dataset]:
             seen &= dataset.read_masks(self.bands[0], window=window) > 0
-        if pixels.dtype == np.uint8 and (dataset.compression in _LOSSY or dataset.driver.startswith(("JP", "WEBP"))):
-            seen &= (pixels.min(axis=0) < 225) & (pixels.max(axis=0) > 12)  # a collar, blurred by compression
+        elif not self.alpha and pixels.dtype == np.uint8 and _is_lossy(dataset):
+            seen &= (pixels.min(axis=0) < 225) & (pixels.max(axis=0) > 30)  # a collar, blurred by compression
         return pixels, seen & ~self._gaps(pixels)
 
     def _gaps(self, pixels: Floats) -> Mask:
@@ -106,6 +105,10 @@ def open_flight(flight: Flight) -> list[Source]:
     if len(flight.files) == 1:
         return [_open_source(flight, flight.files[0], flight.name)]
     return [_open_source(flight, path, path.name) for path in _in_rgb_order(flight.files)]
+
+
+def _is_lossy(dataset: DatasetReader) -> bool:
+    return dataset.compression in (Compression.jpeg, Compression.webp) or dataset.driver.startswith(("JP", "WEBP"))
 
 
 def _in_rgb_order(files: tuple[Path, ...]) -> list[Path]:

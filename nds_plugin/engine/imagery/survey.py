@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from threading import Event
@@ -30,7 +30,7 @@ MAX_EXTENT_M = 30_000
 class Survey:
     flights: list[Flight]  # oldest first, with their dates
     shifts: list[Shift]
-    latest: Reduced
+    reduced: list[Reduced]
     grid: Grid
     outlines: list[shapely.Geometry]  # of every part, judged or not
     parts: list[FieldPart]
@@ -54,13 +54,13 @@ def survey(
     offsets = [*(find_offset(earlier, reduced[-1], largest) for earlier in reduced[:-1]), (0, 0)]
     days = days_flown(flights)
     takes = [
-        Take(flight.name, day, raster, source[0].pixel_m).moved(-right, -down)
-        for flight, day, raster, source, (right, down) in zip(flights, days, reduced, sources, offsets, strict=True)
+        Take(flight.name, day, replace(raster, offset=offset), source[0].pixel_m)
+        for flight, day, raster, source, offset in zip(flights, days, reduced, sources, offsets, strict=True)
     ]
     parts, skipped = _view_parts(outlines, takes)
     _require_distinct_and_used(takes, parts)
-    shifts = [Shift(-right * pixel_m, down * pixel_m) for right, down in offsets]
-    return Survey(flights, shifts, reduced[-1], grid, outlines, parts, [*_notices(flights, shifts, boundary), *skipped])
+    shifts = [Shift(round(-right * pixel_m, 1), round(down * pixel_m, 1)) for right, down in offsets]
+    return Survey(flights, shifts, reduced, grid, outlines, parts, [*_notices(flights, shifts, boundary), *skipped])
 
 
 def _require_overlap(sources: list[Source], epsg: int) -> None:

@@ -12,10 +12,11 @@ from torch.utils.data import DataLoader
 from nds_plugin.engine.models.card import Card
 from nds_plugin.engine.models.files import Model, save_model
 from nds_plugin.engine.training.loss import stress_loss
+from nds_plugin.engine.training.optimiser import Muon
 from nds_plugin.engine.training.samples import Sample, SimulatedCrops
 
 BATCH_SIZE = 4
-LEARNING_RATE = 3e-3
+LEARNING_RATE = 5e-3
 CHECKPOINT_STEPS = 250
 
 
@@ -24,12 +25,6 @@ class Fitting(LightningModule):
         super().__init__()
         self.network = model.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.crops = SimulatedCrops(model.card, seed)
-
-    def on_train_start(self) -> None:
-        torch.set_flush_denormal(True)  # weights that decay to almost nothing would slow a CPU many times over
-
-    def on_train_end(self) -> None:
-        torch.set_flush_denormal(False)
 
     def train_dataloader(self) -> DataLoader[Sample]:
         self.crops.first_step = self.global_step
@@ -41,9 +36,14 @@ class Fitting(LightningModule):
         return loss
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
-        optimizer = torch.optim.AdamW(self.parameters(), LEARNING_RATE, weight_decay=0.05, fused=True)
+        optimizer = Muon(self.network, LEARNING_RATE, weight_decay=0.05)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimizer, LEARNING_RATE, self.trainer.max_steps, pct_start=0.04, anneal_strategy="linear"
+            optimizer,
+            LEARNING_RATE,
+            self.trainer.max_steps,
+            pct_start=0.04,
+            anneal_strategy="linear",
+            cycle_momentum=False,
         )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
@@ -65,6 +65,10 @@ def fit(out: Path, steps: int, seed: int) -> None:
         logger=False,
         enable_model_summary=False,
     )
-    trainer.fit(Fitting(model, seed), ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True)
+    torch.set_flush_denormal(True)  # weights that decay to almost nothing would slow a CPU many times over
+    try:
+        trainer.fit(Fitting(model, seed), ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True)
+    finally:
+        torch.set_flush_denormal(False)
     save_model(model, out)
     checkpoint.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from pyproj import CRS
 
 from nds_plugin.engine.arrays import Integers
 from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.imagery.colour import typical_colour
 from nds_plugin.engine.training.simulator.season import Season
 from nds_plugin.engine.vectors import Features, trace, write_polygons
 
@@ -17,6 +18,7 @@ LATEST_FLIGHT = datetime.date(2026, 7, 14)
 LABEL_FILE = "label.tif"
 BOUNDARY_FILE = "boundary.gpkg"
 OUTSIDE = 255
+_CANOPY = np.array([0.25, 0.44, 0.27])  # the model is blind to a colour cast, but people and the fitness check are not
 _EPSG, _WEST_M, _NORTH_M = 32615, 450_000, 4_680_000  # farmland in Iowa
 
 
@@ -26,7 +28,8 @@ def write_season(season: Season, pixel_m: float, folder: Path) -> list[str]:
     grid = Grid(_EPSG, pixel_m, round(_WEST_M / pixel_m), -round(_NORTH_M / pixel_m), columns, rows)
     names = [f"{LATEST_FLIGHT + datetime.timedelta(day)}.tif" for day in season.days]
     for name, image, seen in zip(names, season.images, season.seen, strict=True):
-        rgba = (np.concatenate([image * seen, seen[None]]) * 255).round().astype(np.uint8)
+        balanced = image * (_CANOPY / typical_colour(image, seen & season.field))[:, None, None]
+        rgba = (np.concatenate([balanced.clip(0, 1) * seen, seen[None]]) * 255).round().astype(np.uint8)
         _write(rgba, grid, folder / name, photometric="RGB", alpha="YES")
     label = np.where(season.field, season.stressed[-1, :1], np.uint8(OUTSIDE))
     _write(label, grid, folder / LABEL_FILE, nodata=OUTSIDE)

@@ -1,0 +1,49 @@
+"""Muon (Jordan et al., 2024) for convolutions, with AdamW for the rest.
+
+torch's own Muon takes only matrices and works in bfloat16, which many CPUs lack.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+MOMENTUM = 0.9
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+
+
+class Muon(torch.optim.AdamW):
+    """Steps along the orthogonalised momentum, scaled to the size of an AdamW step so that both share a rate."""
+
+    def __init__(self, network: nn.Module, rate: float, weight_decay: float) -> None:
+        self.kernels = [weight for weight in network.parameters() if weight.ndim == 4 and min(weight.shape[:2]) > 4]
+        super().__init__(network.parameters(), rate, weight_decay=0, fused=True)
+        self.decay = weight_decay
+        for kernel in self.kernels:  # AdamW expects a step in any state that it loads
+            self.state[kernel] = {"velocity": torch.zeros_like(kernel), "step": torch.zeros(())}
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:  # type: ignore[override]
+        loss = closure() if closure else None
+        rate = self.param_groups[0]["lr"]
+        with torch.no_grad():
+            for kernel in self.kernels:
+                gradient, kernel.grad = kernel.grad, None  # so that AdamW passes over it
+                if gradient is not None:
+                    velocity = self.state[kernel]["velocity"]
+                    direction = gradient.lerp(velocity.lerp_(gradient, 1 - MOMENTUM), MOMENTUM).flatten(1)
+                    update = _orthogonalise(direction) * 0.2 * max(direction.shape) ** 0.5
+                    kernel.mul_(1 - rate * self.decay).sub_(update.view(kernel.shape), alpha=rate)
+        super().step()
+        return loss
+
+
+def _orthogonalise(matrix: Tensor) -> Tensor:
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonalise(matrix.T).T.contiguous()
+    a, b, c = _NEWTON_SCHULZ
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = a * matrix + (b * gram + c * gram @ gram) @ matrix
+    return matrix
