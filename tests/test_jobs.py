@@ -55,6 +55,12 @@ def test_a_folder_dates_only_a_flight_that_has_it_to_itself():
     assert date_in_path(shared[1], shared) is None
 
 
+def test_a_name_dated_after_its_own_folder_may_be_the_day_of_export():
+    flights = [Path(f"/2026-07-{day}/export_2026-08-{30 - day}.tif") for day in (10, 20)]
+    with pytest.raises(NdsError, match="its folder 2026-07-10"):
+        date_in_path(flights[0], flights)
+
+
 def test_a_job_survives_the_pipe():
     flight = Flight((Path("Поле\n1.tif"),), date(2026, 7, 14), (3, 2, 1), "EPSG:4326", ((float("-inf"), 0),), '"北"')
     job = MapJob((flight,), Path("out"), 2, zoning=ZoneSettings(heading_deg=12.5, whole_boom=True))

@@ -52,6 +52,8 @@ def test_a_slip_of_unit_is_doubted_and_a_heavy_dose_is_not():
         lambda: Rates((120,), "L/ha", product=UREA),
         lambda: Rates((120,), "L/ha", base=30, machine_min=50),
         lambda: Rates((50,), "kg N/ha", product=UAN_28, machine_max=100),
+        lambda: Product.named("Urea", density_kg_l=0.75),
+        lambda: Product.named("Mine", 0.28),
         lambda: ZoneSettings(boom_m=12, section_m=24),
         lambda: ZoneSettings(threshold=50),
         lambda: ZoneSettings(classes=8),

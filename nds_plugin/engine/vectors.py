@@ -54,7 +54,7 @@ def read_features(path: Path, kind: str = "") -> Features:
     try:
         meta, _, wkb, values = pyogrio.raw.read(_as_given(path), layer=_only_layer(path, kind), force_2d=True)
     except (DataSourceError, DataLayerError) as error:
-        raise NdsError(f"{path.name} is damaged or is not a vector file: export it again as a GeoPackage.") from error
+        raise NdsError(f"{path.name} cannot be read as a vector file: unzip it, or save it as a GeoPackage.") from error
     if not meta["crs"] or CRS(meta["crs"]).is_engineering:
         raise NdsError(f"{path.name} has no coordinate system: restore its .prj file, or export it again with one.")
     geometries = shapely.from_wkb(wkb, on_invalid="fix")

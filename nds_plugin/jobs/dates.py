@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.errors import AmbiguousDateError
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?P<name>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
@@ -34,7 +34,9 @@ def date_in_text(text: str) -> date | None:
         for match in spelling.finditer(text):
             readings = sorted(set(_readings(match.groupdict())))
             if len(readings) > 1:
-                raise NdsError(f"'{match[0]}' could be {readings[0]} or {readings[1]}: enter the date of each flight.")
+                raise AmbiguousDateError(
+                    f"'{match[0]}' could be {readings[0]} or {readings[1]}: enter the date of each flight."
+                )
             found += readings
             if readings:  # so that its digits are not read again as part of another spelling
                 text = text.replace(match[0], "#")
@@ -45,8 +47,15 @@ def date_in_path(path: Path, flights: Sequence[Path]) -> date | None:
     """The date in a file's name, or in that of a folder which holds none of the other `flights`."""
     path = path.absolute()
     shared = {folder for other in flights if other.absolute() != path for folder in other.absolute().parents}
-    names = [path.stem, *(folder.name for folder in path.parents[:FOLDER_DEPTH] if folder not in shared)]
-    return next(filter(None, map(date_in_text, names)), None)
+    folders = [folder.name for folder in path.parents[:FOLDER_DEPTH] if folder not in shared]
+    if (named := date_in_text(path.stem)) is None:
+        return next(filter(None, map(date_in_text, folders)), None)
+    filed = None
+    with suppress(AmbiguousDateError):
+        filed = date_in_text(folders[0]) if shared and folders else None
+    if filed and filed < named:  # the name may say when it was exported
+        raise AmbiguousDateError(f"its name says {named} and its folder {filed}: enter the date of each flight.")
+    return named
 
 
 def _readings(parts: dict[str, str]) -> Iterator[date]:

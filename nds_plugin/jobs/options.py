@@ -41,7 +41,7 @@ NO_SPRAY_HELP = "Waterways, wells and the like, as points, lines or polygons."
 
 RATE = Option("Rate", "What to apply where the crop is stressed.", 0, 0.01, 20_000)
 BASE_RATE = Option("Base rate", "What to apply everywhere else, unseen ground included.", 0, 0, 20_000)
-NITROGEN = Option("Nitrogen", "Your own product's nitrogen, in percent by mass.", 0, 0.1, 100, " %")
+NITROGEN = Option("Nitrogen", "Your own product's nitrogen, in percent by mass.", 0, 1, 100, " %")
 DENSITY = Option("Density", "Your own product's density in kg/L, if it is a liquid.", 0, 0.5, 2, " kg/L")
 MIN_RATE = Option("Machine minimum", "The lowest rate of product that the machine can meter.", 0, 0.01, 20_000)
 MAX_RATE = Option("Machine maximum", "The highest rate of product that the machine can meter.", 0, 0.01, 20_000)

@@ -15,7 +15,7 @@ HIGH_PRODUCT_PER_HA = 500  # L or kg of an unknown product: about as much nitrog
 class Rates:
     stress: tuple[float, ...] = ()  # one for each class, least certain first
     unit: str | None = None  # of `stress` and `base`: product, or nitrogen
-    base: float = options.BASE_RATE.default
+    base: float | None = None  # 0, unless zones that are being exported have a base rate of their own
     product: Product = Product()
     machine_min: float | None = None  # both as product
     machine_max: float | None = None
@@ -64,7 +64,7 @@ class Rates:
         if not self.stress:
             return never
         typed = dict(zip(zoning.stress_classes(len(self.stress)), self.stress, strict=True))
-        typed |= {zoning.HEALTHY: self.base, zoning.UNSEEN: self.base}
+        typed |= dict.fromkeys((zoning.HEALTHY, zoning.UNSEEN), self.base or 0)
         return {name: self.as_product(rate) for name, rate in typed.items()} | never
 
     def require_meterable(self, product_rates: Iterable[float]) -> None:

@@ -75,7 +75,7 @@ class ZonesJob:
 
     def __post_init__(self) -> None:
         if len(self.rates.stress) not in (0, self.zoning.classes):
-            raise NdsError(f"{len(self.rates.stress)} rates do not fit {self.zoning.classes} classes: give one each.")
+            raise NdsError(f"Give one rate for each class: {self.zoning.classes}, not {len(self.rates.stress)}.")
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class ExportJob:
     format: str | None = "shapefile"
     rates: Rates = Rates()  # for the zones that have no rate of their own
     names: Names = Names()
-    marks: Path | None = None  # by default, those beside the zones
+    run: Path | None = None  # whose marks and notices apply; by default, the folder that the zones are in
     iso_map: str = ISO_MAPS[0]
     iso_version: str = ISO_VERSIONS[0]
     zipped: bool = False
@@ -104,7 +104,7 @@ class ExportJob:
         if self.format is not None:
             object.__setattr__(self, "format", options.choice("The format", self.format, DISPLAYS))
         object.__setattr__(self, "iso_map", options.choice("The ISOXML map", self.iso_map, ISO_MAPS))
-        options.choice("The ISOXML version", self.iso_version, ISO_VERSIONS)
+        object.__setattr__(self, "iso_version", options.choice("The ISOXML version", self.iso_version, ISO_VERSIONS))
 
 
 @dataclass(frozen=True)

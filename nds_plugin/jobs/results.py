@@ -1,8 +1,12 @@
 """What jobs give back. Files are named relative to the job's `out` folder."""
 
 import datetime
+import json
 from dataclasses import dataclass
+from pathlib import Path
 
+from nds_plugin.jobs.codec import decode
+from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
 from nds_plugin.jobs.totals import Totals
 from nds_plugin.jobs.zoning import ZoneSettings
@@ -53,14 +57,20 @@ class Zoning:
     unseen_ha: float
     stress_dropped_ha: float
     healthy_treated_ha: float
+    no_spray_ha: float
 
     @property
     def summary(self) -> str:
         unseen = f" {self.unseen_ha:.2f} ha was not seen and gets the base rate." if self.unseen_ha else ""
+        kept_clear = ""
+        if self.settings.no_spray:
+            kept_clear = (
+                f" {self.no_spray_ha:.2f} ha is no-spray." if self.no_spray_ha else " No no-spray area is near."
+            )
         return (
-            f"Zones treat {self.treated_ha:.2f} of {self.field_ha:.2f} ha. They leave out"
+            f"Stress zones cover {self.treated_ha:.2f} of {self.field_ha:.2f} ha. They leave out"
             f" {self.stress_dropped_ha:.2f} ha of stress"
-            f" and take in {self.healthy_treated_ha:.2f} ha of healthy crop.{unseen}"
+            f" and take in {self.healthy_treated_ha:.2f} ha of healthy crop.{unseen}{kept_clear}"
         )
 
 
@@ -117,6 +127,16 @@ class Run:
         patches = "1 patch" if self.patches == 1 else f"{self.patches} patches"
         share = self.zoning.stressed_ha / self.zoning.field_ha
         return f"{self.title}: {self.zoning.stressed_ha:.2f} ha in {patches}, {share:.1%} of the field."
+
+
+def read_run(folder: Path) -> Run:
+    try:
+        stored = json.loads((folder / RUN_FILE).read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise NdsError(f"{folder} was made by a newer release: update the plugin to use it.")
+        return decode(Run, stored)
+    except (OSError, LookupError, TypeError, ValueError) as error:
+        raise NdsError(f"{folder / RUN_FILE} is missing or damaged: restore it, or run Detect again.") from error
 
 
 @dataclass(frozen=True)

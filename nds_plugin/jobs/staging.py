@@ -17,6 +17,8 @@ def staged(out: Path) -> Iterator[Path]:
     """A hidden folder on the same disk as `out`, whose contents move into `out` if the block succeeds."""
     out = out.absolute()
     home = next(folder for folder in (out, *out.parents) if folder.exists())
+    if not home.is_dir():
+        raise NdsError(f"{home} is a file, not a folder: choose a folder.")
     staging = home / f".nds-partial-{uuid.uuid4().hex[:8]}"
     try:
         staging.mkdir()

@@ -55,8 +55,12 @@ class Product:
     @classmethod
     def named(cls, name: str, nitrogen_percent: float | None = None, density_kg_l: float | None = None) -> "Product":
         """A known product, however it is spelled, or else the user's own."""
-        known = {_letters(product.name): product for product in PRODUCTS}.get(_letters(name), cls(name.strip()))
-        return cls(known.name, nitrogen_percent or known.nitrogen_percent, density_kg_l or known.density_kg_l)
+        known = {_letters(product.name): product for product in PRODUCTS}.get(_letters(name))
+        if known is None:
+            return cls(name.strip(), nitrogen_percent, density_kg_l)
+        if nitrogen_percent not in (None, known.nitrogen_percent) or density_kg_l not in (None, known.density_kg_l):
+            raise NdsError(f"{known.name} has a fixed analysis: leave it out, or give your product its own name.")
+        return known
 
     def nitrogen_kg_ha(self, unit: Unit) -> float | None:
         """In a rate of 1 `unit` of this product, if its nitrogen is known."""

@@ -1,6 +1,5 @@
 """One printed page for the cab: the map, where it came from, the rates and totals, and how to load it."""
 
-import json
 from pathlib import Path
 
 from qgis.core import (
@@ -22,11 +21,10 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QRectF
 
-from nds_plugin.jobs.codec import decode
 from nds_plugin.jobs.displays import DISPLAYS
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import ExportJob
-from nds_plugin.jobs.results import RUN_FILE, Export, Run
+from nds_plugin.jobs.results import Export, read_run
 from nds_plugin.jobs.staging import free_stem, staged
 from nds_plugin.jobs.totals import Costs
 from nds_plugin.jobs.zoning import NO_SPRAY
@@ -37,10 +35,7 @@ MOST_ROWS = 9
 
 
 def write_cab_sheet(job: ExportJob, export: Export, costs: Costs, run_folder: Path) -> Path:
-    try:
-        run = decode(Run, json.loads((run_folder / RUN_FILE).read_bytes()))
-    except (OSError, ValueError) as error:
-        raise NdsError(f"No cab sheet was made, since {RUN_FILE} is missing from the run or damaged.") from error
+    run = read_run(run_folder)
     layout, zones = QgsLayout(QgsProject.instance()), _zones_by_rate(job, export)
     layout.initializeDefaults()
     layout.pageCollection().page(0).setPageSize("A4", QgsLayoutItemPage.Orientation.Portrait)

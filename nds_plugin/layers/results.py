@@ -26,7 +26,6 @@ class ZonesNote:
     title: str
     is_forecast: bool
     zoning: Zoning
-    notices: tuple[str, ...]  # the run's, shown again at export
     ab_layer: str | None = None  # the ids of the layers that the settings' shapes came from
     no_spray_layers: tuple[str, ...] = ()
     marks: str = fingerprint(())  # the marks that the zones follow
@@ -74,7 +73,7 @@ def add_run(folder: Path, run: Run) -> QgsVectorLayer:
         layer = kind(str(folder / file), name)
         style(layer)
         _add(layer, group)
-    return add_zones(folder, ZonesNote(run.title, run.ahead > 0, run.zoning, run.notices), group)
+    return add_zones(folder, ZonesNote(run.title, run.ahead > 0, run.zoning), group)
 
 
 def add_zones(folder: Path, note: ZonesNote, group: QgsLayerTreeGroup) -> QgsVectorLayer:

@@ -21,7 +21,6 @@ from nds_plugin.jobs.requests import ExportJob, Names
 from nds_plugin.jobs.results import Export
 from nds_plugin.jobs.totals import Costs
 from nds_plugin.jobs.units import UNITS
-from nds_plugin.layers.results import ZonesNote
 from nds_plugin.settings import recall, remember
 from nds_plugin.ui.widgets import Message, NumberBox, ask, row, tr
 
@@ -29,10 +28,10 @@ from nds_plugin.ui.widgets import Message, NumberBox, ask, row, tr
 class ExportDialog(QDialog):
     """`job` has no format yet, and `review` is what it gave."""
 
-    def __init__(self, parent: QWidget, job: ExportJob, review: Export, note: ZonesNote) -> None:
+    def __init__(self, parent: QWidget, job: ExportJob, review: Export, is_forecast: bool) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Export a prescription"))
-        self._job, self._review, self._note = job, review, note
+        self._job, self._review, self._is_forecast = job, review, is_forecast
         self.display, self.iso_map, self.iso_version = QComboBox(), QComboBox(), QComboBox()
         for display in DISPLAYS.values():
             self.display.addItem(display.name, display.key)
@@ -114,7 +113,7 @@ class ExportDialog(QDialog):
     def _refresh(self) -> None:
         totals, display = self._review.totals, DISPLAYS[self.display.currentData()]
         rows = [f"{rate}: {area}, {amount}" for rate, area, amount in totals.table()]
-        self.totals.say(*rows, *totals.lines(self.costs()), *self._review.notices, *self._note.notices)
+        self.totals.say(*rows, *totals.lines(self.costs()), *self._review.notices)
         self.loading.say(*display.instructions(totals.unit))
         for box in (self.iso_map, self.iso_version):
             box.setVisible(display.writer == "isoxml")
@@ -127,7 +126,7 @@ class ExportDialog(QDialog):
             self.problem.say(str(error), problem=True)
             return
         forecast = tr("These zones are a forecast: they include ground that shows no stress yet")
-        doubts = filter(None, (self._note.is_forecast and forecast, self._review.totals.doubt))
+        doubts = filter(None, (self._is_forecast and forecast, self._review.totals.doubt))
         if all(ask(self, self.windowTitle(), tr("{0}. Export all the same?").format(doubt)) for doubt in doubts):
             remember("display", self.display.currentData())
             for name, box in self._machine_figures().items():

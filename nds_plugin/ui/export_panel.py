@@ -9,7 +9,7 @@ from qgis.PyQt.QtWidgets import QGroupBox, QPushButton, QVBoxLayout
 from nds_plugin.jobs.displays import DISPLAYS
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import ExportJob
-from nds_plugin.jobs.results import MARKS_FILE, Export
+from nds_plugin.jobs.results import Export
 from nds_plugin.jobs.totals import Costs
 from nds_plugin.layers.cab_sheet import write_cab_sheet
 from nds_plugin.layers.inputs import layer_file, save_zones
@@ -57,10 +57,10 @@ class ExportPanel(QGroupBox):
             ):
                 raise NdsError(tr("Enter the rate for stressed ground, and its unit."))
             snapshot = save_zones(layer, self._engine.scratch_folder())
-            return ExportJob(snapshot, snapshot.parent, None, rates, marks=run / MARKS_FILE)
+            return ExportJob(snapshot, snapshot.parent, None, rates, run=run)
 
         def ask(job: ExportJob, review: Export) -> None:
-            dialog = ExportDialog(self, job, review, note)
+            dialog = ExportDialog(self, job, review, note.is_forecast)
             dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             dialog.accepted.connect(
                 lambda: self._export(dialog.job(), dialog.costs(), dialog.cab_sheet.isChecked(), run)

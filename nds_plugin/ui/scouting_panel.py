@@ -25,7 +25,7 @@ class ScoutingPanel(QGroupBox):
         self._tools: list[ShapeTool] = []
         self.cause = QComboBox()
         for cause, treatable in CAUSES.items():
-            self.cause.addItem(cause if treatable else tr("{0} (no dose)").format(cause), cause)
+            self.cause.addItem(cause if treatable else tr("{0} (not treated)").format(cause), cause)
         self.cause.setToolTip(tr("The cause that Confirm and Draw missed record."))
         self.cause.setMinimumContentsLength(6)
         self.cause.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)

@@ -10,6 +10,7 @@ from osgeo import ogr
 from pyproj import Transformer
 
 from nds_plugin.engine.export import dji
+from nds_plugin.engine.export.zones_file import read_prescription
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
@@ -62,7 +63,7 @@ def test_a_zone_keeps_its_own_rate_and_the_rest_take_the_given_ones(tmp_path):
     ("columns", "rates", "cause"),
     [
         ({"rate": [np.nan, 0]}, Rates(unit="L/ha"), "1 of the 2 zones"),
-        ({"rate": [np.nan, 0]}, Rates((120,), "L/ha"), "1 of the 2 zones"),
+        ({"rate": [np.nan, 0]}, Rates((120,), "L/ha"), "one rate for each"),
         ({"rate": [-5, 0]}, Rates(unit="L/ha"), "rate -5"),
         ({"rate": [1e12, 0]}, Rates(unit="L/ha"), "cannot be applied"),
         ({"rate": [0, 0]}, Rates(unit="L/ha"), "nothing to apply"),
@@ -76,7 +77,12 @@ def test_a_zone_keeps_its_own_rate_and_the_rest_take_the_given_ones(tmp_path):
         ({"rate": [120, 0]}, Rates(unit="L/ha", machine_min=150), "under the machine's minimum"),
         ({"rate": [120, 0]}, Rates(unit="L/ha", machine_max=100), "over the machine's maximum"),
         ({"rate": [120, 0]}, Rates(unit="gal/ac"), "far more than a usual dose"),
-        ({"rate": [50, 0]}, Rates(unit="kg N/ha", product=UAN), "product or nitrogen"),
+        ({"rate": [50, 0]}, Rates(unit="kg N/ha", product=UAN), "may be nitrogen"),
+        ({"rate": [50, 0], "unit": ["kg N/ha"] * 2}, Rates(), "may be nitrogen"),
+        ({"rate": [12, 0], "Units": ["gal/ac"] * 2}, Rates(unit="L/ha"), "in gal/ac, not L/ha"),
+        ({"rate": [120, 120], "class": ["stress", "No Spray"]}, Rates(unit="L/ha"), "no-spray zone"),
+        ({"rate": [120, 120], "class": ["stress", "check"]}, Rates(unit="L/ha"), "check strip"),
+        ({"rate": [120, 0], "n_percent": ["x", "x"]}, Rates(unit="L/ha"), "must hold numbers"),
         ({"rate": [120, 0], "product": ["urea"] * 2}, Rates(unit="L/ha", product=UAN), "mix the products"),
         ({"rate": [120, 0], "product": ["urea"] * 2}, Rates(unit="L/ha"), "solid"),
     ],
@@ -85,6 +91,15 @@ def test_a_doubtful_dose_is_never_written(columns, rates, cause, tmp_path):
     with pytest.raises(NdsError, match=cause):
         run(ExportJob(zones(tmp_path, **columns), tmp_path / "stick", rates=rates))
     assert [path.name for path in tmp_path.iterdir()] == ["zones.gpkg"]
+
+
+def test_giving_a_stress_rate_keeps_the_zones_own_base_rate(tmp_path):
+    kinds = {"class": ["stress", "healthy", "unseen"]}
+    path = write_shapes(tmp_path / "a.gpkg", [PATCH, REST, box(200, 0, 220, 50)], rate=[np.nan, 40, 40], **kinds)
+    assert read_prescription(path, Rates((150,), "L/ha"), Names()).base_rate == 40
+    path = write_shapes(tmp_path / "b.gpkg", [PATCH, REST, box(200, 0, 220, 50)], rate=[150, np.nan, 40], **kinds)
+    with pytest.raises(NdsError, match="have no rate"):
+        read_prescription(path, Rates((150,), "L/ha"), Names())
 
 
 def test_overlapping_zones_are_refused(tmp_path):
@@ -125,5 +140,5 @@ def test_the_review_counts_unscouted_ground_and_names_other_causes(tmp_path):
     write_shapes(tmp_path / "marks.gpkg", [PATCH.buffer(-3)], stress=[1], cause=["sulphur"])
     review = run(ExportJob(path, tmp_path, None, Rates(unit="L/ha")))
     assert review.files == ()
-    assert review.notices[0].startswith("0.20 of the 0.70 ha")
+    assert review.notices[0].startswith("0.20 ha of the 0.70 ha")
     assert "sulphur" in review.notices[1]

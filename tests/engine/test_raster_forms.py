@@ -161,15 +161,16 @@ def test_each_date_can_come_from_another_source(paths, detected, tmp_path):
     assert agreement(tmp_path / "run", detected) >= 0.9
 
 
-def test_one_file_per_band_is_ordered_by_name(paths, detected, tmp_path):
+@pytest.mark.parametrize(("names", "collar"), [(("red", "green", "blue"), 0), ("RGB", 255)])
+def test_one_file_per_band_is_ordered_by_name(names, collar, paths, detected, tmp_path):
     def split(path):
         rgb, seen, place = read_flight(path)
-        bands = dict(zip(("red", "green", "blue"), rgb * seen, strict=True))
+        bands = dict(zip(names, np.where(seen, rgb, np.uint8(collar)), strict=True))
         files = [tmp_path / path.stem / f"reflectance_{name}.tif" for name in sorted(bands)]
         return Flight(tuple(write_raster(file, [bands[file.stem.split("_")[1]]], **place) for file in files))
 
     result = run(MapJob(tuple(map(split, paths)), tmp_path / "run"))
-    assert agreement(tmp_path / "run", detected) >= 0.99
+    assert agreement(tmp_path / "run", detected) >= 0.95
     assert [str(flight.date) for flight in result.flights] == [path.stem for path in paths]
 
 

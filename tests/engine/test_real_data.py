@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 import rasterio
+from rasterio.transform import Affine
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.pipeline import run
 from nds_plugin.engine.training.evaluation import score_folder
 from nds_plugin.jobs.errors import BandOrderError, NdsError
 from nds_plugin.jobs.requests import MapJob, ZonesJob
-from tests.fields import flights, write_probability
+from tests.fields import flights, read_flight, write_probability, write_rgba
 
 
 def test_the_skipped_pass_is_found(real_data):
@@ -37,6 +38,15 @@ def test_sentinel_2_with_dates_in_folder_names(real_data, tmp_path):
 def test_small_soybean_plots_are_refused(real_data, tmp_path):
     with pytest.raises(NdsError, match="too small"):
         run(MapJob(flights(sorted((real_data / "soybean-drone").glob("*.tif"))[1:]), tmp_path))
+
+
+def test_ripe_soybeans_are_refused_even_at_the_size_of_a_field(real_data, tmp_path):
+    rgb, seen, place = read_flight(real_data / "soybean-drone/20180914_Lamberton_clipped.tif")
+    enlarged = write_rgba(
+        tmp_path / "ripe.tif", rgb, seen, place | {"transform": place["transform"] @ Affine.scale(10)}
+    )
+    with pytest.raises(NdsError, match="ripening"):
+        run(MapJob(flights([enlarged]), tmp_path / "run"))
 
 
 def test_five_bands_with_misleading_tags_are_asked_about(real_data, tmp_path):

@@ -138,6 +138,12 @@ def test_the_same_flight_twice_even_as_a_copy(paths, tmp_path):
         run(MapJob(flights([shutil.copy(paths[-1], tmp_path / "2026-07-01.tif"), paths[-1]]), tmp_path / "run"))
 
 
+def test_band_files_of_different_days(tmp_path):
+    files = tuple(tmp_path / name for name in ("2026-07-14_R.tif", "2026-07-02_G.tif", "2026-07-14_B.tif"))
+    with pytest.raises(NdsError, match="different dates"):
+        run(MapJob((Flight(files),), tmp_path / "run"))
+
+
 def test_an_earlier_run_is_never_replaced(paths, detected):
     before = (detected / "run.json").read_bytes()
     with pytest.raises(NdsError, match="already exists"):
@@ -147,5 +153,5 @@ def test_an_earlier_run_is_never_replaced(paths, detected):
 
 def test_a_folder_that_cannot_be_written(paths, tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(NdsError, match="Cannot write to"):
+    with pytest.raises(NdsError, match="not a folder"):
         run(MapJob(flights(paths), tmp_path / "file" / "run"))

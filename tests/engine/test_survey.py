@@ -83,7 +83,7 @@ def test_flights_metres_apart_are_moved_onto_the_latest(striped, tmp_path):
     result = run(MapJob(moved, tmp_path / "run"))
     found = [(shift.east_m, shift.north_m) for shift in result.shifts]
     np.testing.assert_allclose(found, [(-6, 4), (3.5, -7.4), (0, 0)], atol=0.4)
-    assert re.search("m west and .* m north", result.notices[-1])
+    assert re.search("m west and .* m north", result.notices[0])
     assert agreement(tmp_path / "run", tmp_path / "clean") >= 0.9
 
 
@@ -92,6 +92,7 @@ def test_rows_alone_move_nothing(period_m, tmp_path):
     rows = [1 + 0.3 * np.sin(np.arange(SIZE) * 2 * np.pi / period_m + 2 * number) for number in range(3)]
     result = run(MapJob(save(tmp_path, [crop(n, lasting=0) * rows[n] for n in range(3)]), tmp_path / "run"))
     assert result.shifts == (Shift(),) * 3
+    assert "could not be matched" in result.notices[0]
 
 
 @pytest.mark.parametrize("hide", ["gap", "cloud", "shadow"])
@@ -131,6 +132,13 @@ def test_a_crossed_ring_is_repaired_and_far_fields_are_left_out(striped, tmp_pat
     assert run(MapJob(striped, tmp_path / "run", boundary=boundary)).zoning.field_ha == pytest.approx(4.5, rel=1e-3)
 
 
+def test_a_neighbour_that_the_flight_only_clips_gets_no_zones(striped, tmp_path):
+    boundary = write_shapes(tmp_path / "farm.gpkg", [box(0, 0, 260, 300), box(270, 0, 900, 300)])
+    result = run(MapJob(striped, tmp_path / "run", boundary=boundary))
+    assert result.zoning.field_ha == pytest.approx(7.8)
+    assert "left out" in result.notices[-1]
+
+
 def test_each_variety_is_judged_against_itself(tmp_path):
     images = [with_pass(crop(number)) for number in range(3)]
     for image in images:
@@ -168,7 +176,7 @@ def test_faulty_boundaries(striped, tmp_path):
     (tmp_path / "line.geojson").write_text(shapely.to_geojson(shapely.LineString([(-93, 42), (-93, 43)])))
     (tmp_path / "broken.gpkg").write_text("not a database")
     causes = {"elsewhere.gpkg": "overlap", "no_prj.shp": "coordinate system", "line.geojson": "no polygons"}
-    for name, cause in (causes | {"broken.gpkg": "damaged", "absent.shp": "not exist"}).items():
+    for name, cause in (causes | {"broken.gpkg": "cannot be read", "absent.shp": "not exist"}).items():
         with pytest.raises(NdsError, match=cause):
             run(MapJob(striped, tmp_path / "run", boundary=tmp_path / name))
 

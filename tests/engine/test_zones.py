@@ -153,6 +153,11 @@ def test_a_check_strip_is_one_pass_through_the_stress(one_patch):
     assert zoning.stress_dropped_ha == pytest.approx(0.09)
 
 
+def test_a_cell_that_is_mostly_waterlogged_is_not_treated(one_patch):
+    write_shapes(one_patch / "marks.gpkg", [box(42, 153, 48, 167)], stress=[1], cause=["Water"])
+    assert not treated(one_patch)[0].geometries[0].intersects(box(42.1, 153, 47.9, 167))
+
+
 def test_marks_overrule_the_model_however_small_they_are(one_patch):
     write_shapes(one_patch / "marks.gpkg", [box(42, 150, 48, 160), box(90, 20, 96, 30)], 4326, stress=[0, 1])
     zones, _ = treated(one_patch)

@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pytest
@@ -10,10 +9,9 @@ from qgis.PyQt.QtWidgets import QApplication
 
 from nds_plugin.engine.pipeline import run
 from nds_plugin.engine.vectors import read_polygons
-from nds_plugin.jobs.codec import decode
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
-from nds_plugin.jobs.results import Run
+from nds_plugin.jobs.results import read_run
 from nds_plugin.layers.inputs import layer_file, save_zones
 from nds_plugin.layers.marks import Marks
 from nds_plugin.layers.results import add_run, run_layer
@@ -29,7 +27,7 @@ DITCH = shapely.LineString([(WEST + 100, NORTH), (WEST + 190, NORTH - 300)])
 def show_run(zones_panel, detected, tmp_path):
     def show(name="farm/run"):
         folder = shutil.copytree(detected, tmp_path / name)
-        zones = add_run(folder, decode(Run, json.loads((folder / "run.json").read_text())))
+        zones = add_run(folder, read_run(folder))
         zones_panel.take(zones)
         return zones
 
@@ -58,7 +56,7 @@ def test_unsaved_edits_are_what_is_exported(show_run, tmp_path):
     zones.startEditing()
     zones.changeAttributeValue(largest.id(), zones.fields().indexOf("rate"), 33.0)
     zones.splitFeatures(QgsLineString([extent.xMinimum(), extent.xMaximum()], [extent.center().y()] * 2), False, False)
-    run(ExportJob(save_zones(zones, tmp_path), tmp_path, rates=Rates((120,), "L/ha")))
+    run(ExportJob(save_zones(zones, tmp_path), tmp_path, rates=Rates((120,), "L/ha", 0)))
     zones.rollBack()
     rates = read_polygons(tmp_path / "rx.shp").columns["rate"].tolist()
     assert rates.count(33) >= 2
@@ -141,4 +139,4 @@ def test_scrolling_changes_no_rate_or_unit(qgis_app):
     keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase
     for box in (table.unit, table.stress[0]):
         QApplication.sendEvent(box, QWheelEvent(QPointF(5, 5), QPointF(), QPoint(), QPoint(0, -120), *keys, False))
-    assert table.read() == Rates((120,), "L/ha")
+    assert table.read() == Rates((120,), "L/ha", 0)

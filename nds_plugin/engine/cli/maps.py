@@ -24,7 +24,7 @@ Dates = Annotated[
 ]
 Boundary = Annotated[Path | None, typer.Option(help="Polygons of the field. Each is judged against itself.")]
 Bands = Annotated[str | None, typer.Option(metavar="R,G,B", help="The numbers of the red, green and blue bands.")]
-Crs = Annotated[str | None, typer.Option(help="The flights' coordinate system, if the files lack it: EPSG:32616.")]
+Crs = Annotated[str | None, typer.Option(help="A coordinate system to use in place of the files' own: EPSG:32616.")]
 ModelFile = Annotated[Path | None, typer.Option(help="A model file to use instead of the shipped one.")]
 Device = Annotated[str, typer.Option(help=f"One of {', '.join(options.DEVICES)}.")]
 

@@ -26,7 +26,7 @@ def _help(option: options.Option | str, panel: str | None = None) -> Any:
 
 Rate = Annotated[list[float] | None, _help(f"{options.RATE.help} Repeat it for classes, least certain first.", "Dose")]
 Unit = Annotated[str | None, _help(f"One of {', '.join(UNITS)}.", "Dose")]
-BaseRate = Annotated[float, _help(options.BASE_RATE, "Dose")]
+BaseRate = Annotated[float | None, _help(options.BASE_RATE, "Dose")]
 ProductName = Annotated[str, _help(f"{', '.join(product.name for product in PRODUCTS)}, or your own.", "Dose")]
 Nitrogen = Annotated[float | None, _help(options.NITROGEN, "Dose")]
 Density = Annotated[float | None, _help(options.DENSITY, "Dose")]
@@ -42,7 +42,7 @@ def zones(
     run: Annotated[Path, typer.Argument(help="A folder that detect or predict made.")],
     rate: Rate = None,
     unit: Unit = None,
-    base_rate: BaseRate = options.BASE_RATE.default,
+    base_rate: BaseRate = None,
     product: ProductName = "",
     nitrogen: Nitrogen = None,
     density: Density = None,
@@ -73,7 +73,7 @@ def zones(
         heading_deg=heading,
         ab_line=_one_line(ab_line) if ab_line else None,
         classes=classes,
-        whole_boom=needs_whole_boom(classes, base_rate) if whole_boom is None else whole_boom,
+        whole_boom=needs_whole_boom(classes, base_rate or 0) if whole_boom is None else whole_boom,
         min_area_ha=min_area,
         margin_m=margin,
         no_spray=tuple(shape for path in no_spray or () for shape in _shapes(path)),
@@ -96,6 +96,7 @@ def export(
     field: Annotated[str, _help("The field's name, which also names the files.", "Names")] = "",
     rate: Rate = None,
     unit: Unit = None,
+    base_rate: BaseRate = None,
     product: ProductName = "",
     nitrogen: Nitrogen = None,
     density: Density = None,
@@ -112,8 +113,10 @@ def export(
         scouting = do(ScoutJob(zones if zones.is_dir() else zones.parent, out))
         typer.echo(f"{scouting.points} points to scout: {', '.join(str(out / file) for file in scouting.files)}")
         return
-    rates = Rates(tuple(rate or ()), unit, 0, Product.named(product, nitrogen, density), min_rate, max_rate)
+    rates = Rates(tuple(rate or ()), unit, base_rate, Product.named(product, nitrogen, density), min_rate, max_rate)
     job = ExportJob(zones, out, format, rates, Names(grower, farm, field), None, iso_map, iso_version, zipped, yes)
+    if job.format != "isoxml" and (iso_map, iso_version) != (ExportJob.iso_map, ExportJob.iso_version):
+        raise NdsError("--iso-map and --iso-version are for ISOXML: add --format isoxml.")
     export_zones(job, Costs(tank, price, flat_rate, crop_price))
 
 

@@ -5,23 +5,18 @@ import shutil
 import unicodedata
 from pathlib import Path
 
-import numpy as np
-import shapely
-
 from nds_plugin.engine.export import adapt, dji, geojson, isoxml, kml, shapefile
-from nds_plugin.engine.export.prescription import Prescription, read_prescription
 from nds_plugin.engine.export.proof import add_up, prove
+from nds_plugin.engine.export.review import review
 from nds_plugin.engine.export.target import Target
-from nds_plugin.engine.prescription.marks import read_marks
+from nds_plugin.engine.export.zones_file import read_prescription
 from nds_plugin.jobs.displays import DISPLAYS
 from nds_plugin.jobs.errors import HighDoseError
 from nds_plugin.jobs.requests import ExportJob
-from nds_plugin.jobs.results import MARKS_FILE, Export
+from nds_plugin.jobs.results import Export
 from nds_plugin.jobs.staging import free_stem
-from nds_plugin.jobs.zoning import STRESS
 
 LONGEST_STEM = 18  # with a number added, within the 20 characters of the strictest display
-SCOUTED_REACH_M = 20  # zones overhang the patch that a scout confirmed by up to a cell
 _WRITERS = {
     "adapt": adapt.write,
     "dji": dji.write,
@@ -35,7 +30,7 @@ _WRITERS = {
 def deliver(job: ExportJob, staging: Path) -> Export:
     prescription = read_prescription(job.zones, job.rates, job.names)
     totals = add_up(prescription.zones, prescription)
-    notices = _scouting_notices(prescription, job.marks or job.zones.with_name(MARKS_FILE))
+    notices = list(review(prescription, job.run or job.zones.parent))
     if job.format is None:
         return Export((), totals, tuple(notices))
     if totals.doubt and not job.high_dose_confirmed:
@@ -57,20 +52,6 @@ def deliver(job: ExportJob, staging: Path) -> Export:
         shutil.rmtree(contents)
     files = sorted((file for file in staging.rglob("*") if file.is_file()), key=lambda file: (file != main_file, file))
     return Export(tuple(file.relative_to(staging).as_posix() for file in files), totals, tuple(notices))
-
-
-def _scouting_notices(prescription: Prescription, marks_file: Path) -> list[str]:
-    zones = prescription.zones
-    treated = zones.geometries[[name.startswith(STRESS) for name in zones.columns["class"]] & (prescription.rates > 0)]
-    marks = read_marks(marks_file, zones.crs)
-    confirmed = marks.take(marks.columns["stress"] == 1)
-    scouted = shapely.union_all(confirmed.geometries).buffer(SCOUTED_REACH_M)
-    unscouted_ha = shapely.area(shapely.difference(treated, scouted)).sum() / 10_000
-    notices = [f"{unscouted_ha:.2f} of the {shapely.area(treated).sum() / 10_000:.2f} ha of stress zones is unscouted."]
-    for cause in sorted(set(confirmed.columns["cause"]) - {None, "", "nitrogen"}):
-        area_ha = np.sum(shapely.area(confirmed.geometries[confirmed.columns["cause"] == cause])) / 10_000
-        notices.append(f"{area_ha:.2f} ha is marked as {cause}: check that the product supplies it.")
-    return notices if len(treated) else []
 
 
 def _plain_stem(name: str) -> str:

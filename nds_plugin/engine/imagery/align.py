@@ -7,20 +7,20 @@ from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.grid import Grid
 from nds_plugin.engine.imagery.reduce import Reduced
 
-LEAST_SHIFT_M, MAX_SHIFT_M = 0.5, 15
+MAX_SHIFT_M = 15
 WINDOW_PX = 768
 FEWEST_PX = 2000
 MIN_PROMINENCE = 7  # standard deviations of the correlation
 MAX_RIVAL = 0.7  # of the peak: rows and tramlines give a ridge or a comb, where a true match gives one peak
 
 
-def find_offset(earlier: Reduced, latest: Reduced, field: Grid) -> tuple[float, float]:
-    """Pixels right and down at which `earlier` shows the latest flight's ground; none unless the match is sure."""
+def find_offset(earlier: Reduced, latest: Reduced, field: Grid) -> tuple[float, float] | None:
+    """Pixels right and down at which `earlier` shows the latest flight's ground; None unless the match is sure."""
     width, height = min(field.width, WINDOW_PX), min(field.height, WINDOW_PX)
     window = field.part((field.width - width) // 2, (field.height - height) // 2, width, height)
     moving, fixed = (_detail(*flight.read(window)) for flight in (earlier, latest))
     if np.count_nonzero(moving * fixed) < FEWEST_PX:
-        return 0, 0
+        return None
     reach = round(MAX_SHIFT_M / field.pixel_m)
     match = _correlation(moving, fixed, reach)
     down, right = (int(index) - reach for index in np.unravel_index(match.argmax(), match.shape))
@@ -28,10 +28,9 @@ def find_offset(earlier: Reduced, latest: Reduced, field: Grid) -> tuple[float, 
     rivals = match[np.hypot(rows - down, columns - right) > 3]
     stands_out = match.max() > MIN_PROMINENCE * rivals.std() and rivals.max() < MAX_RIVAL * match.max()
     if not stands_out or max(abs(right), abs(down)) == reach:
-        return 0, 0
+        return None
     peak = match[down + reach - 1 : down + reach + 2, right + reach - 1 : right + reach + 2]
-    offset = round(right + _vertex(*peak[1]), 1), round(down + _vertex(*peak[:, 1]), 1)
-    return offset if np.hypot(*offset) * field.pixel_m >= LEAST_SHIFT_M else (0, 0)
+    return round(right + _vertex(*peak[1]), 1), round(down + _vertex(*peak[:, 1]), 1)
 
 
 def _vertex(before: float, at: float, after: float) -> float:

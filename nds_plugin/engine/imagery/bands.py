@@ -16,9 +16,9 @@ _NAMES = {
     "red edge": r"red ?edge|\breg?\b",
     "near infrared": r"\bnir|infra ?red",
     "other": r"coastal|aerosol|\bgreen i\b",
-    "red": r"\bred\b|^r$",
-    "green": r"\bgreen\b|^g$",
-    "blue": r"\bblue\b|^b$",
+    "red": r"\bred\b|\br$",
+    "green": r"\bgreen\b|\bg$",
+    "blue": r"\bblue\b|\bb$",
 }
 _SENTINEL = {2: "blue", 3: "green", 4: "red", 5: "red edge", 8: "near infrared"}
 _NANOMETRES = {

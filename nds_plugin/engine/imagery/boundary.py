@@ -1,10 +1,11 @@
 """The parts of a field, each of which is judged against itself."""
 
 from collections.abc import Iterable, Sequence
+from itertools import count
 
 import numpy as np
 import shapely
-from rasterio.features import sieve
+from rasterio.features import rasterize, sieve
 
 from nds_plugin.engine.arrays import Mask
 from nds_plugin.engine.imagery.reduce import Reduced
@@ -23,6 +24,16 @@ def split_into_parts(features: Iterable[shapely.Geometry]) -> list[shapely.Geome
         smaller = [ordered[other] for other in index.query(feature) if other < number]
         parts += _pieces(feature - shapely.union_all(smaller))
     return parts
+
+
+def mostly_flown(parts: list[shapely.Geometry], latest: Reduced) -> list[shapely.Geometry]:
+    """Without the neighbours that the flight only clips, which would otherwise get the base rate."""
+    pixels = np.zeros(len(parts) + 1)
+    for strip in latest.grid.strips(256):
+        numbers = rasterize(zip(parts, count(1)), strip.shape, transform=strip.transform, dtype="int32")
+        pixels += np.bincount(numbers[latest.read(strip)[1]], minlength=len(pixels))
+    shown_m2 = pixels[1:] * latest.grid.pixel_m**2
+    return [part for part, shown in zip(parts, shown_m2, strict=True) if shown >= min(part.area / 2, shown_m2.max())]
 
 
 def flown_outline(flights: Sequence[Reduced]) -> shapely.Geometry:

@@ -19,7 +19,7 @@ def canopy_colour(samples: Floats) -> Floats:
 def looks_hidden(image: Floats, canopy: Floats) -> Mask:
     """Pixels, of an image with its bands first, that are far brighter than crop and colourless, or nearly black."""
     brightest, darkest = image.max(axis=0), image.min(axis=0)
-    white = (darkest > 1.6 * canopy[1]) & (brightest < 1.2 * darkest)
+    white = (darkest > 1.4 * canopy[1]) & (brightest < 1.2 * darkest)
     return np.asarray(white | (image[1] < 0.15 * canopy[1]))
 
 

@@ -1,13 +1,14 @@
 """Dating flights and putting them in order."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from itertools import combinations, pairwise
 
 from nds_plugin.engine.imagery.source import opened
 from nds_plugin.jobs.dates import date_in_path, date_in_text
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.errors import AmbiguousDateError, NdsError
 from nds_plugin.jobs.requests import Flight
 
 USUAL_GAP_DAYS = 12
@@ -24,7 +25,7 @@ def find_date(flight: Flight, among: Sequence[Flight]) -> date | None:
     stamps = [value for key, value in tags.items() if any(tag in key.lower().replace("_", "") for tag in _DATE_TAGS)]
     try:
         return date_in_text(" | ".join(stamps)) or date_in_path(flight.files[0], [other.files[0] for other in among])
-    except NdsError as error:
+    except AmbiguousDateError as error:
         raise NdsError(f"{flight.name}: {error}") from None
 
 
@@ -33,6 +34,8 @@ def oldest_first(flights: Sequence[Flight]) -> list[Flight]:
     for first, second in combinations(flights, 2):
         if first.files[0].resolve() == second.files[0].resolve() and first.bands == second.bands:
             raise NdsError(f"{first.name} is chosen twice: choose a different flight for each date.")
+    for flight in flights:
+        _require_one_day(flight)
     dated = [replace(flight, date=find_date(flight, flights)) for flight in flights]
     undated = [flight for flight in dated if not flight.date]
     if len(undated) == len(dated):
@@ -47,6 +50,12 @@ def oldest_first(flights: Sequence[Flight]) -> list[Flight]:
         if end - start > LONGEST_GAP_DAYS:
             raise NdsError(f"{both} are from different seasons: correct the dates, or use flights of one crop.")
     return dated
+
+
+def _require_one_day(flight: Flight) -> None:
+    with suppress(AmbiguousDateError):  # reported in its own right, unless the user has given the date
+        if len({date_in_text(file.stem) for file in flight.files} - {None}) > 1:
+            raise NdsError(f"The band files of {flight.name} are named with different dates: use those of one flight.")
 
 
 def days_flown(flights: Sequence[Flight]) -> list[int]:

@@ -70,7 +70,10 @@ class Source:
 
     def _gaps(self, pixels: Floats) -> Mask:
         # No crop is exactly grey, while collars and fill values are, whether or not the file declares them.
-        gaps: Mask = (pixels[0] == pixels[1]) & (pixels[1] == pixels[2]) if len(pixels) == 3 else pixels[0] == 0
+        if len(pixels) == 3:
+            gaps: Mask = (pixels[0] == pixels[1]) & (pixels[1] == pixels[2])
+        else:
+            gaps = np.isin(pixels[0], (0, 1, 255) if pixels.dtype.kind == "f" else (0, np.iinfo(str(pixels.dtype)).max))
         for low, high in self.nodata:
             matches = (pixels >= low) & (pixels <= high)
             # In 8 bits, healthy crop can have a red of 0.

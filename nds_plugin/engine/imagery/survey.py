@@ -11,15 +11,16 @@ import numpy as np
 import shapely
 
 from nds_plugin.engine.grid import Grid, utm_epsg
+from nds_plugin.engine.imagery import notes
 from nds_plugin.engine.imagery.align import MAX_SHIFT_M, find_offset
-from nds_plugin.engine.imagery.boundary import flown_outline, split_into_parts
+from nds_plugin.engine.imagery.boundary import flown_outline, mostly_flown, split_into_parts
 from nds_plugin.engine.imagery.field import FieldPart, Take, view_part
 from nds_plugin.engine.imagery.reduce import Reduced, reduce, trim_cache
-from nds_plugin.engine.imagery.sequence import USUAL_GAP_DAYS, days_flown, oldest_first
+from nds_plugin.engine.imagery.sequence import days_flown, oldest_first
 from nds_plugin.engine.imagery.source import Source, open_flight
 from nds_plugin.engine.vectors import read_polygons
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.requests import MAX_FLIGHTS, Flight
+from nds_plugin.jobs.requests import Flight
 from nds_plugin.jobs.results import Shift
 
 MAX_EXTENT_HA = 10_000
@@ -46,12 +47,14 @@ def survey(
     _require_overlap([flight[0] for flight in sources], epsg)
     outlines = _read_boundary(boundary, sources[-1][0], epsg) if boundary else []
     reduced = _reduce_all(sources, [_extent(flight[0], outlines, epsg, pixel_m) for flight in sources], cache, report)
-    outlines = outlines or split_into_parts([flown_outline(reduced)])
+    offered = len(outlines)
+    outlines = mostly_flown(outlines, reduced[-1]) if outlines else split_into_parts([flown_outline(reduced)])
     if not outlines:
         raise NdsError(f"{flights[-1].name} shows next to nothing in colour: choose the RGB mosaic of a whole field.")
     grid = _within_limits(Grid.covering(shapely.total_bounds(outlines), epsg, pixel_m), flights[-1].name)
     largest = Grid.covering(max(outlines, key=shapely.area).bounds, epsg, pixel_m)
-    offsets = [*(find_offset(earlier, reduced[-1], largest) for earlier in reduced[:-1]), (0, 0)]
+    matches = [*(find_offset(earlier, reduced[-1], largest) for earlier in reduced[:-1]), (0, 0)]
+    offsets = [match or (0, 0) for match in matches]
     days = days_flown(flights)
     takes = [
         Take(flight.name, day, replace(raster, offset=offset), source[0].pixel_m)
@@ -60,7 +63,9 @@ def survey(
     parts, skipped = _view_parts(outlines, takes)
     _require_distinct_and_used(takes, parts)
     shifts = [Shift(round(-right * pixel_m, 1), round(down * pixel_m, 1)) for right, down in offsets]
-    return Survey(flights, shifts, reduced, grid, outlines, parts, [*_notices(flights, shifts, boundary), *skipped])
+    unmatched = [flight for flight, match in zip(flights, matches, strict=True) if match is None]
+    notices = [*notes.on_flights(flights, shifts, unmatched), *notes.on_boundary(offered, outlines), *skipped]
+    return Survey(flights, shifts, reduced, grid, outlines, parts, notices)
 
 
 def _require_overlap(sources: list[Source], epsg: int) -> None:
@@ -147,19 +152,3 @@ def _require_distinct_and_used(takes: list[Take], parts: list[FieldPart]) -> Non
     for first, second in combinations(parts[0].views, 2):
         if first.checksum == second.checksum:
             raise NdsError(f"{first.take.name} and {second.take.name} are the same picture: choose different flights.")
-
-
-def _notices(flights: list[Flight], shifts: list[Shift], boundary: Path | None) -> list[str]:
-    notices = []
-    if len(flights) < MAX_FLIGHTS:
-        notices.append("With fewer than three flights, shadows and seams are more easily taken for stress.")
-    if len(flights) > 1 and not flights[-1].date:
-        notices.append(f"No dates were found, so the flights are taken as oldest first, {USUAL_GAP_DAYS} days apart.")
-    if not boundary:
-        notices.append(
-            "With no boundary, all that was flown counts as field: check for zones on roads, trees or yards."
-        )
-    moves = [f"{flight.name} {shift}" for flight, shift in zip(flights, shifts, strict=True) if shift != Shift()]
-    if moves:
-        notices.append(f"Moved to match the latest flight: {'; '.join(moves)}.")
-    return notices

@@ -33,9 +33,10 @@ def classify(stress: StressMap, cells: Cells, settings: ZoneSettings) -> Integer
     in_field, area_ha = field_share > 0, field_share * cells.cell_ha
     # A pixel's grace, or the ragged rim of every mosaic would be a zone.
     unseen = in_field & (share(stress.inside & ~ndimage.binary_dilation(stress.seen)) >= 0.5 * field_share)
-    treat = in_field & ~unseen & (share(_with_margin(stress, settings)) >= STRESSED_SHARE * field_share)
+    stressed, ruled_out = share(_with_margin(stress, settings)), share(stress.ruled_out)
+    treat = in_field & ~unseen & (stressed >= STRESSED_SHARE * field_share) & (stressed > ruled_out)
     treat &= ~_small(treat, area_ha, settings.min_area_ha, spared=share(stress.confirmed) > 0)
-    pinholes = _small(in_field & ~treat & ~unseen, area_ha, settings.min_area_ha, spared=share(stress.ruled_out) > 0)
+    pinholes = _small(in_field & ~treat & ~unseen, area_ha, settings.min_area_ha, spared=ruled_out > 0)
     treat = ndimage.binary_propagation(treat, mask=treat | pinholes)
     codes = np.where(treat, FIRST_STRESS, np.where(in_field & ~unseen, HEALTHY, UNSEEN))
     if settings.classes > 1:

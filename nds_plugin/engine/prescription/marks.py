@@ -7,6 +7,7 @@ from pyproj import CRS
 
 from nds_plugin.engine.vectors import Features, read_features, write_polygons
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.zoning import CAUSES
 
 
 def no_marks(crs: CRS) -> Features:
@@ -23,4 +24,8 @@ def read_marks(path: Path, crs: CRS) -> Features:
     marks = read_features(path, "Polygon").areas().to_crs(crs)
     if "stress" not in marks.columns or not np.isin(marks.columns["stress"], (0, 1)).all():
         raise NdsError(f"Every mark in {path.name} needs a 'stress' of 1 (confirmed) or 0 (ruled out): fill it in.")
-    return Features(marks.geometries, crs, {"cause": np.full(len(marks.geometries), None)} | marks.columns)
+    causes = np.array(
+        [str(cause or "").strip().lower() for cause in marks.columns.get("cause", [""] * len(marks.geometries))], object
+    )
+    treatable = np.array([CAUSES.get(cause, True) for cause in causes], bool)
+    return Features(marks.geometries, crs, {"stress": marks.columns["stress"] * treatable, "cause": causes})

@@ -1,5 +1,6 @@
 """Putting the user's rates on zones."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +8,12 @@ import numpy as np
 from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.vectors import Features
 from nds_plugin.jobs.rates import Rates
+from nds_plugin.jobs.zoning import NO_SPRAY
 
 
 def zone_classes(zones: Features) -> list[str]:
-    return [str(name or "").strip().lower() for name in zones.columns.get("class", [""] * len(zones.geometries))]
+    typed = (str(name or "").strip().lower() for name in zones.columns.get("class", [""] * len(zones.geometries)))
+    return [re.sub(r"^no[ _]?spray$", NO_SPRAY, name) for name in typed]
 
 
 def rates_by_class(zones: Features, rates: Rates) -> Floats:

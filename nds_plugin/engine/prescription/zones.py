@@ -28,8 +28,12 @@ def make_zones(maps: RunMaps, settings: ZoneSettings, file: str) -> tuple[Featur
     zones, codes = np.concatenate(outlines), np.concatenate(classes)
     area_ha = shapely.area(zones) / 10_000
     stressed_ha, dropped_ha, healthy_ha = np.sum(pixel_areas, axis=0)
-    treated_ha, unseen_ha = area_ha[codes >= FIRST_STRESS].sum(), area_ha[codes == UNSEEN].sum()
-    figures = np.round([area_ha.sum(), stressed_ha, treated_ha, unseen_ha, dropped_ha, healthy_ha], 4).tolist()
+    treated_ha, unseen_ha, banned_ha = (
+        area_ha @ kind for kind in (codes >= FIRST_STRESS, codes == UNSEEN, codes == NO_SPRAY)
+    )
+    figures = np.round(
+        [area_ha.sum(), stressed_ha, treated_ha, unseen_ha, dropped_ha, healthy_ha, banned_ha], 4
+    ).tolist()
     columns = {"class": np.array(class_names(settings), object)[codes], "area_ha": area_ha.round(6)}
     return Features(zones, maps.crs, columns), Zoning(file, settings, *figures)
 

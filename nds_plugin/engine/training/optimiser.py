@@ -23,7 +23,7 @@ class Muon(torch.optim.AdamW):
         for kernel in self.kernels:  # AdamW expects a step in any state that it loads
             self.state[kernel] = {"velocity": torch.zeros_like(kernel), "step": torch.zeros(())}
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:  # type: ignore[override]
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
         rate = self.param_groups[0]["lr"]
         with torch.no_grad():

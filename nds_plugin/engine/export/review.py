@@ -1,0 +1,46 @@
+"""What the user should know before a prescription goes to the machine."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from nds_plugin.engine.export.prescription import Prescription
+from nds_plugin.engine.prescription.marks import read_marks
+from nds_plugin.engine.vectors import Geometries
+from nds_plugin.jobs import zoning
+from nds_plugin.jobs.results import MARKS_FILE, RUN_FILE, read_run
+
+SCOUTED_REACH_M = 20  # zones overhang the patch that a scout confirmed by up to a cell
+
+
+def review(prescription: Prescription, run_folder: Path) -> Iterator[str]:
+    zones, rates = prescription.zones, prescription.rates
+    stress = np.array([name.startswith(zoning.STRESS) for name in zones.columns["class"]]) & (rates > 0)
+    if stress.any():
+        yield from _on_scouting(prescription, zones.geometries[stress], run_folder)
+    unseen = (zones.columns["class"] == zoning.UNSEEN) & (rates > 0)
+    if unseen.any():
+        yield f"{_hectares(zones.geometries[unseen])} that the latest flight does not show gets product too."
+    healthy = (zones.columns["class"] == zoning.HEALTHY) & (rates >= rates[stress].min(initial=np.inf))
+    if healthy.any():
+        yield f"{_hectares(zones.geometries[healthy])} classed as healthy gets as much as stressed ground, or more."
+    if (run_folder / RUN_FILE).exists():
+        run = read_run(run_folder)
+        yield from [f"These zones are a forecast, {run.days_ahead} days ahead."] if run.ahead else []
+        yield from run.notices
+
+
+def _on_scouting(prescription: Prescription, treated: Geometries, run_folder: Path) -> Iterator[str]:
+    marks = read_marks(run_folder / MARKS_FILE, prescription.zones.crs)
+    confirmed = marks.take(marks.columns["stress"] == 1)
+    unscouted = shapely.difference(treated, shapely.union_all(confirmed.geometries).buffer(SCOUTED_REACH_M))
+    yield f"{_hectares(unscouted)} of the {_hectares(treated)} of stress zones is unscouted."
+    for cause in sorted(set(confirmed.columns["cause"]) - {"", "nitrogen"}):
+        marked = confirmed.geometries[confirmed.columns["cause"] == cause]
+        yield f"{_hectares(marked)} is marked as {cause}: check that the product supplies it."
+
+
+def _hectares(shapes: Geometries) -> str:
+    return f"{shapely.area(shapes).sum() / 10_000:.2f} ha"
