@@ -63,7 +63,8 @@ def test_a_zone_keeps_its_own_rate_and_the_rest_take_the_given_ones(tmp_path):
     ("columns", "rates", "cause"),
     [
         ({"rate": [np.nan, 0]}, Rates(unit="L/ha"), "1 of the 2 zones"),
-        ({"rate": [np.nan, 0]}, Rates((120,), "L/ha"), "one rate for each"),
+        ({"rate": [np.nan, 0]}, Rates((120,), "L/ha"), "1 of the 2 zones"),
+        ({"rate": [120, 0]}, Rates((80,), "L/ha"), "rate of its own"),
         ({"rate": [-5, 0]}, Rates(unit="L/ha"), "rate -5"),
         ({"rate": [1e12, 0]}, Rates(unit="L/ha"), "cannot be applied"),
         ({"rate": [0, 0]}, Rates(unit="L/ha"), "nothing to apply"),
@@ -91,6 +92,11 @@ def test_a_doubtful_dose_is_never_written(columns, rates, cause, tmp_path):
     with pytest.raises(NdsError, match=cause):
         run(ExportJob(zones(tmp_path, **columns), tmp_path / "stick", rates=rates))
     assert [path.name for path in tmp_path.iterdir()] == ["zones.gpkg"]
+
+
+def test_a_field_without_stress_still_gets_its_base_rate(tmp_path):
+    path = zones(tmp_path, rate=[np.nan] * 2, **{"class": ["unseen", "healthy"]})
+    assert run(ExportJob(path, tmp_path, rates=Rates((120,), "L/ha", 40))).totals.amount == pytest.approx(240)
 
 
 def test_giving_a_stress_rate_keeps_the_zones_own_base_rate(tmp_path):

@@ -36,31 +36,28 @@ def read_prescription(path: Path, rates: Rates, names: Names) -> Prescription:
 
 
 def _filled_rates(zones: Features, plain: Mask, rates: Rates, name: str) -> Floats:
-    if "rate" not in zones.columns:
-        raise NdsError(f"{name} has no column named 'rate': add one, or rename the column that holds the rates.")
-    try:
-        own = np.array([np.nan if value in (None, "") else float(value) for value in zones.columns["rate"].tolist()])
-    except (TypeError, ValueError):
-        raise NdsError(f"The rates in {name} are not all plain numbers: write them like 120 or 12.5.") from None
-    given = rates_by_class(zones, rates)
-    if rates.base is None and (own[plain] > 0).any():
-        given[plain] = np.nan  # not 0, where the zones beside them have a base rate
-    if (
-        rates.stress
-        and not np.isin(zone_classes(zones), zoning.stress_classes(len(rates.stress))).any()
-        and np.isnan(own).any()
-    ):
-        raise NdsError(
-            f"No zone in {name} is of a class that these rates are for: give one rate for each stress class."
-        )
-    if rates.stress and not np.isnan(own).any() and (np.abs(own - given) > 0).any():
+    own, given = _own_rates(zones, name), rates_by_class(zones, rates)
+    keeps_own_base = plain & (rates.base is None and (own[plain] > 0).any())
+    given[keeps_own_base] = np.nan  # a blank there is not 0, when the zones beside it have a base rate
+    if rates.stress and not np.isnan(own).any() and (own != given)[~keeps_own_base].any():
         raise NdsError(f"Every zone in {name} has a rate of its own: clear those, or give no other rate.")
     return np.where(np.isnan(own), given, own)
 
 
+def _own_rates(zones: Features, name: str) -> Floats:
+    if "rate" not in zones.columns:
+        raise NdsError(f"{name} has no column named 'rate': add one, or rename the column that holds the rates.")
+    try:
+        return np.array([np.nan if value in (None, "") else float(value) for value in zones.columns["rate"].tolist()])
+    except (TypeError, ValueError):
+        raise NdsError(f"The rates in {name} are not all plain numbers: write them like 120 or 12.5.") from None
+
+
 def _require_usable(rate: Floats, untreated: Mask, name: str) -> None:
     if missing := np.isnan(rate).sum():
-        raise NdsError(f"{missing} of the {len(rate)} zones in {name} have no rate: give each class a rate and unit.")
+        raise NdsError(
+            f"{missing} of the {len(rate)} zones in {name} have no rate: give one for each of their classes."
+        )
     for value in np.unique(rate[rate != 0]):
         if not options.RATE.minimum <= value <= options.RATE.maximum:
             raise NdsError(f"A zone in {name} has the rate {value:g}, which cannot be applied: correct it.")

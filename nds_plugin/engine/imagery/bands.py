@@ -36,23 +36,28 @@ def find_rgb(dataset: DatasetReader, name: str) -> tuple[int, ...]:
     bands = [band for band in dataset.indexes if band != alpha]
     named = {band: colour for band in bands if (colour := named_colour(dataset, band))}
     tagged = {band: dataset.colorinterp[band - 1].name for band in bands}
-    by_name, by_tag = _first_of_each(named), _first_of_each(tagged)
     if len(bands) < 3:
         raise NdsError(f"{name} has too few bands for true colour, like an NDVI or grey layer: choose the RGB mosaic.")
-    if by_name is None and (len(named) == len(bands) or (set(named.values()) - {*RGB, "other"} and len(bands) == 3)):
+    missing = {*RGB} - {*named.values()}
+    if len(missing) > len(bands) - len(named):
         raise NdsError(f"{name} is {_kind(list(named.values()))}, not true colour: choose the RGB mosaic.")
-    # Writers tag the first three bands as red, green and blue whatever they hold, so those tags prove little.
-    stock_tags = by_tag == (1, 2, 3)
-    if by_name and (by_tag in (None, by_name) or stock_tags):
-        return by_name
-    tags_fit_names = all(tagged[band] == colour for band, colour in named.items() if {colour, tagged[band]} & {*RGB})
-    extras_known = all(band in named or (tagged[band] != "undefined" and tagged[band] != "alpha") for band in bands)
-    if by_tag and tags_fit_names and (extras_known or not stock_tags):
-        return by_tag
+    if rgb := _agreed_order(named, tagged):
+        return rgb
     raise BandOrderError(
         f"{name} does not say clearly which of its {len(bands)} bands are red, green and blue:"
         " choose them (on the command line, --bands R,G,B)."
     )
+
+
+def _agreed_order(named: dict[int, str], tagged: dict[int, str]) -> tuple[int, ...] | None:
+    by_name, by_tag = _first_of_each(named), _first_of_each(tagged)
+    # Writers tag the first three bands as red, green and blue whatever they hold, so those tags prove little.
+    stock_tags = by_tag == (1, 2, 3)
+    if by_name:
+        return by_name if stock_tags or by_tag in (None, by_name) else None
+    fit_names = all(tagged[band] == colour for band, colour in named.items() if {colour, tagged[band]} & {*RGB})
+    all_known = all(band in named or tag not in ("undefined", "alpha") for band, tag in tagged.items())
+    return by_tag if fit_names and (all_known or not stock_tags) else None
 
 
 def find_alpha(dataset: DatasetReader) -> int | None:
