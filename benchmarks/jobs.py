@@ -1,6 +1,6 @@
 """Times each job in a warm process, as the dock's worker runs it, beside the cost of only decoding the files.
 
-python3 build.py run python benchmarks/jobs.py FOLDER   makes its inputs in FOLDER once (1.5 GB), then reuses them.
+python3 build.py run python benchmarks/jobs.py FOLDER   makes its inputs in FOLDER once (0.9 GB), then reuses them.
 """
 
 import resource
@@ -59,6 +59,11 @@ def decode(path):
             dataset.read(window=Window(0, top, dataset.width, 256))
 
 
+def decode_all(paths):
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(decode, paths))
+
+
 def timed(name, work, *arguments):
     started = time.perf_counter()
     result = work(*arguments)
@@ -78,15 +83,14 @@ def main(inputs, scratch):
         for name, zoom in fields.items():
             write_field(inputs / name, zoom)
         sys.exit("The inputs are made: run this again to time them.")
-    for name in ("warm-up", *fields):
-        paths = sorted((inputs / name.replace("warm-up", "1 m")).glob("*.tif"))
+    flights = {name: sorted((inputs / name).glob("*.tif")) for name in fields}
+    for name, paths in {"warm-up": flights["1 m"], **flights}.items():
         timed(f"{name}: detect", run, MapJob(tuple(Flight((path,)) for path in paths), scratch / name))
-        if name in fields:
-            with ThreadPoolExecutor(2) as pool:
-                timed(f"{name}: only decoding, two threads", list, pool.map(decode, paths))
-            command = ["nds", "detect", *paths, "--out", scratch / f"{name} cold"]
-            timed(f"{name}: nds detect, from cold", subprocess.check_output, command)
-    print(f"{'peak memory so far':<44}{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:7.2f} GB")
+    print(f"{'peak memory of those':<44}{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:7.2f} GB")
+    for name, paths in flights.items():
+        timed(f"{name}: only decoding, two threads", decode_all, paths)
+        command = ["nds", "detect", *paths, "--out", scratch / f"{name} cold"]
+        timed(f"{name}: nds detect, from cold", subprocess.check_output, command)
     timed("nds --help", subprocess.check_output, ["nds", "--help"])
     time_prescriptions("field", scratch / "1 m")
     write_speckled(scratch)

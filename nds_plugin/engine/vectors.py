@@ -1,5 +1,6 @@
 """Vector files: reading whatever users have, and writing polygons."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -115,7 +116,9 @@ def intersecting(first: Geometries, second: Geometries) -> tuple[Integers, Integ
 
 def trace(labels: Integers | Mask, transform: Affine) -> tuple[Geometries, Integers]:
     """The outline and label of each connected patch of pixels that are not 0."""
-    found = list(shapes(labels.astype(np.int32), mask=labels != 0, transform=transform))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*'Memory' driver")  # rasterio 1.4 on GDAL 3.11 and later
+        found = list(shapes(labels.astype(np.int32), mask=labels != 0, transform=transform))
     outlines = np.array([shapely.geometry.shape(outline) for outline, _ in found], object)
     return outlines, np.array([label for _, label in found], int)
 

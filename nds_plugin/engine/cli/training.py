@@ -40,7 +40,7 @@ def simulate(
 @app.command()
 def train(
     out: Annotated[Path, typer.Option(help="A new model file, ending in .safetensors.")],
-    steps: Annotated[int, typer.Option(min=1, help="Batches to learn from.")] = 7000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches to learn from.")] = 2500,
     seed: Seed = 0,
 ) -> None:
     """Train a model on simulated seasons. Run the same command again to resume."""
