@@ -14,7 +14,7 @@ from nds_plugin.jobs.displays import DISPLAYS
 from nds_plugin.jobs.errors import HighDoseError
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import Export
-from nds_plugin.jobs.staging import free_stem
+from nds_plugin.jobs.staging import free_stem, require_space
 
 LONGEST_STEM = 18  # with a number added, within the 20 characters of the strictest display
 _WRITERS = {
@@ -35,6 +35,7 @@ def deliver(job: ExportJob, staging: Path) -> Export:
         return Export((), totals, tuple(notices))
     if totals.doubt and not job.high_dose_confirmed:
         raise HighDoseError(f"{totals.doubt}: check the rate and its unit, or confirm it with --yes.")
+    require_space(staging, 0)
     display = DISPLAYS[job.format]
     home = job.out / display.folder
     stem = free_stem(_plain_stem(job.names.field), job.out, home, home / "Rx", home / "Shapefile")
