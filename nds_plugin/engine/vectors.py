@@ -11,7 +11,7 @@ import shapely
 from numpy.typing import NDArray
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS, Transformer
-from rasterio.features import shapes
+from rasterio.features import geometry_mask, shapes
 from rasterio.transform import Affine
 
 from nds_plugin.engine.arrays import Integers, Mask
@@ -29,8 +29,7 @@ class Features:
     columns: dict[str, NDArray[Any]]
 
     def to_crs(self, target: int | CRS) -> "Features":
-        project = Transformer.from_crs(self.crs, target, always_xy=True).transform
-        return Features(shapely.transform(self.geometries, project, interleaved=False), CRS(target), self.columns)
+        return Features(reproject(self.geometries, self.crs, target), CRS(target), self.columns)
 
     def to_utm(self) -> "Features":
         longitude, latitude = shapely.get_coordinates(self.to_crs(4326).geometries)[0]
@@ -46,6 +45,11 @@ class Features:
 
     def take(self, rows: Integers | Mask) -> "Features":
         return Features(self.geometries[rows], self.crs, {name: values[rows] for name, values in self.columns.items()})
+
+
+def reproject(geometries: Geometries, source: int | CRS, target: int | CRS) -> Geometries:
+    project = Transformer.from_crs(source, target, always_xy=True).transform
+    return np.asarray(shapely.transform(geometries, project, interleaved=False))
 
 
 def read_features(path: Path, kind: str = "") -> Features:
@@ -112,6 +116,15 @@ def intersecting(first: Geometries, second: Geometries) -> tuple[Integers, Integ
     shapely.prepare(detailed)
     hits = shapely.intersects(detailed, plain)
     return ones[hits], others[hits]
+
+
+def covered(
+    geometries: Geometries | list[shapely.Geometry], shape: tuple[int, ...], transform: Affine, touched: bool = False
+) -> Mask:
+    """The pixels whose centres lie in any of `geometries` or, with `touched`, that they reach at all."""
+    if not len(geometries):
+        return np.zeros(shape, bool)
+    return np.asarray(geometry_mask(geometries, shape, transform, all_touched=touched, invert=True))
 
 
 def trace(labels: Integers | Mask, transform: Affine) -> tuple[Geometries, Integers]:

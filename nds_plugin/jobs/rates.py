@@ -56,7 +56,7 @@ class Rates:
             return ""
         if self.unit in NITROGEN_UNITS:
             return f"= {self.as_product(rate):,.1f} {unit.name}"
-        return f"= {rate * nitrogen / unit.nitrogen.metric:,.0f} {unit.nitrogen.name}"
+        return f"= {_as_nitrogen(rate * nitrogen, unit)}"
 
     def by_class(self) -> dict[str, float]:
         """Rates of product, for each class of zone that has one."""
@@ -79,8 +79,12 @@ class Rates:
 def describe(rate: float, unit: Unit, product: Product) -> str:
     """Product and nitrogen side by side, such as '16.7 gal/ac (50 lb N/ac)'."""
     nitrogen = product.nitrogen_kg_ha(unit)
-    beside = f" ({rate * nitrogen / unit.nitrogen.metric:,.0f} {unit.nitrogen.name})" if nitrogen and rate else ""
+    beside = f" ({_as_nitrogen(rate * nitrogen, unit)})" if nitrogen and rate else ""
     return f"{round(rate, 1 if rate >= 10 else 2):g} {unit.name}{beside}"
+
+
+def _as_nitrogen(kg_ha: float, unit: Unit) -> str:
+    return f"{kg_ha / unit.nitrogen.metric:,.0f} {unit.nitrogen.name}"
 
 
 def doubt_about(rate: float, unit: Unit, product: Product) -> str | None:

@@ -28,7 +28,7 @@ from nds_plugin.jobs.results import Export, read_run
 from nds_plugin.jobs.staging import free_stem, staged
 from nds_plugin.jobs.totals import Costs
 from nds_plugin.jobs.zoning import NO_SPRAY
-from nds_plugin.layers.styles import blue
+from nds_plugin.layers.styles import NO_SPRAY_LOOK, blue
 
 LEFT, WIDTH, ROW = 15, 180, 5  # millimetres, on A4
 MOST_ROWS = 9
@@ -74,7 +74,7 @@ def _zones_by_rate(job: ExportJob, export: Export) -> QgsVectorLayer:
     categories = [
         QgsRendererCategory(round(100 * part.rate), _fill(part.rate, export), "") for part in export.totals.areas
     ]
-    banned = QgsFillSymbol.createSimple({"style": "f_diagonal", "color": "#d7191c", "outline_color": "#d7191c"})
+    banned = QgsFillSymbol.createSimple(NO_SPRAY_LOOK)
     categories.append(QgsRendererCategory(-1, banned, ""))
     zones.setRenderer(QgsCategorizedSymbolRenderer(f"to_int({rate})", categories))
     return zones

@@ -1,4 +1,4 @@
-"""How results look. Only the probability is filled, so that the flight and the other layers show through."""
+"""How results look. Outlines and hatching let the flight and the probability show through."""
 
 from typing import Any
 
@@ -20,9 +20,10 @@ from qgis.PyQt.QtGui import QColor
 from nds_plugin.jobs import zoning
 from nds_plugin.jobs.colours import PROBABILITY_RAMP
 
+NO_SPRAY_LOOK = {"style": "f_diagonal", "color": "#d7191c", "outline_color": "#d7191c"}
 _OTHER_ZONES = {
     zoning.CHECK: ("Check strip: nothing", {"style": "b_diagonal", "color": "#1a1a1a", "outline_color": "#1a1a1a"}),
-    zoning.NO_SPRAY: ("No spray", {"style": "f_diagonal", "color": "#d7191c", "outline_color": "#d7191c"}),
+    zoning.NO_SPRAY: ("No spray", NO_SPRAY_LOOK),
     zoning.UNSEEN: ("Not seen: base rate", {"style": "diagonal_x", "color": "#909090", "outline_color": "#606060"}),
     zoning.HEALTHY: ("No stress found: base rate", {"style": "no", "outline_color": "#404040"}),
 }

@@ -108,10 +108,11 @@ class ZonesPanel(QGroupBox):
         self.review()
 
     def _follow(self) -> None:
-        self.review()
         if self._activity.task:
             self._timer.start(SETTLE_MS)
-        elif self.note and not self.is_current and not self.message.is_problem:
+            return
+        self.review()
+        if self.note and not self.is_current and not self.message.is_problem:
             self._redraw()
 
     def _redraw(self) -> None:

@@ -8,7 +8,7 @@ import shapely
 from pyproj import CRS
 
 from nds_plugin.engine.arrays import Floats
-from nds_plugin.engine.vectors import Features, Geometries, polygonal
+from nds_plugin.engine.vectors import Features, Geometries, polygonal, reproject
 from nds_plugin.jobs import zoning
 from nds_plugin.jobs.requests import Names
 from nds_plugin.jobs.units import Product, Unit
@@ -44,7 +44,7 @@ class Prescription:
         """Of the whole field, in WGS84. Hairline gaps between zones are closed."""
         grown = shapely.union_all(shapely.buffer(self.zones.geometries, OVERLAP_TOLERANCE_M, join_style="mitre"))
         field = grown.buffer(-OVERLAP_TOLERANCE_M, join_style="mitre").simplify(OVERLAP_TOLERANCE_M)
-        return polygonal(Features(np.array([field]), self.zones.crs, {}).to_crs(4326).geometries[0])
+        return polygonal(reproject(np.array([field]), self.zones.crs, 4326)[0])
 
     @property
     def labels(self) -> dict[str, str]:

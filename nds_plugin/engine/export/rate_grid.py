@@ -13,7 +13,7 @@ from rasterio.transform import Affine
 
 from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.export.prescription import Prescription, rated
-from nds_plugin.engine.vectors import Features, trace
+from nds_plugin.engine.vectors import Features, reproject, trace
 from nds_plugin.jobs.errors import NdsError
 
 FINEST_M, COARSEST_M = 1, 3
@@ -53,7 +53,7 @@ def to_grid(prescription: Prescription) -> RateGrid:
     metric = prescription.rates * prescription.unit.metric
     rates = rasterize(zip(zones.geometries, metric, strict=True), shape, transform=transform, dtype="float64")
     if len(prescription.no_spray):
-        banned = Features(prescription.no_spray, prescription.zones.crs, {}).to_crs(4326).geometries
+        banned = reproject(prescription.no_spray, prescription.zones.crs, 4326)
         rasterize(((zone, 0) for zone in banned), out=rates, transform=transform, all_touched=True)
     return RateGrid(rates, transform)
 

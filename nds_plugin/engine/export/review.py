@@ -28,7 +28,8 @@ def review(prescription: Prescription, run_folder: Path) -> Iterator[str]:
         yield f"{_hectares(zones.geometries[healthy])} classed as healthy gets as much as stressed ground, or more."
     if (run_folder / RUN_FILE).exists():
         run = read_run(run_folder)
-        yield from [f"These zones are a forecast, {run.days_ahead} days ahead."] if run.ahead else []
+        if run.ahead:
+            yield f"These zones are a forecast, {run.days_ahead} days ahead."
         yield from run.notices
 
 

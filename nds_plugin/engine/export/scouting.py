@@ -7,7 +7,7 @@ import shapely
 
 from nds_plugin.engine.export.kml import new_document
 from nds_plugin.engine.export.markup import Element, add, save
-from nds_plugin.engine.vectors import Features, read_features
+from nds_plugin.engine.vectors import read_features, reproject
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import ScoutJob
 from nds_plugin.jobs.results import STRESS_FILE, Scouting
@@ -23,7 +23,7 @@ def write_scouting(job: ScoutJob, staging: Path) -> Scouting:
     ranked = patches.take(np.argsort(-patches.columns["area_ha"] * patches.columns["mean_probability"])[:MOST_POINTS])
     # The point farthest from the edge, so that a phone's error still leaves the scout inside the patch.
     hearts = shapely.get_point(shapely.maximum_inscribed_circle(ranked.geometries, 0.5), 0)
-    places = shapely.get_coordinates(Features(hearts, ranked.crs, {}).to_crs(4326).geometries)
+    places = shapely.get_coordinates(reproject(hearts, ranked.crs, 4326))
     gpx = Element("gpx", xmlns="http://www.topografix.com/GPX/1/1", version="1.1", creator="Crop Stress")
     kml, document = new_document(job.run.name)
     for row, (longitude, latitude) in enumerate(places):

@@ -39,7 +39,7 @@ def _without_holes(polygon: shapely.Polygon) -> list[shapely.Polygon]:
     """Cut from north to south through its holes."""
     if not polygon.interiors:
         return [polygon]
-    west, south, east, north = polygon.buffer(1e-6).bounds
+    west, south, east, north = polygon.envelope.buffer(1e-6).bounds
     cuts = sorted(shapely.Polygon(hole).representative_point().x for hole in polygon.interiors)
     cut = cuts[len(cuts) // 2]
     halves = shapely.intersection(polygon, shapely.box([west, cut], south, [cut, east], north))

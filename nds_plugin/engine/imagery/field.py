@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from rasterio.features import geometry_mask
 
 from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.grid import Grid
@@ -15,6 +14,7 @@ from nds_plugin.engine.imagery import fitness
 from nds_plugin.engine.imagery.boundary import SMALLEST_FIELD_HA
 from nds_plugin.engine.imagery.colour import relative_colour
 from nds_plugin.engine.imagery.reduce import Reduced
+from nds_plugin.engine.vectors import covered
 from nds_plugin.jobs.errors import NdsError
 
 SAMPLED_PX = 250_000
@@ -114,4 +114,4 @@ def _view(take: Take, outline: shapely.Geometry, grid: Grid) -> View | None:
 
 
 def _inside(outline: shapely.Geometry, area: Grid) -> Mask:
-    return np.asarray(geometry_mask([outline], area.shape, area.transform, invert=True))
+    return covered([outline], area.shape, area.transform)

@@ -7,12 +7,11 @@ from itertools import product
 import numpy as np
 import shapely
 from pyproj import CRS, Geod, Transformer
-from rasterio.features import geometry_mask
 from rasterio.transform import Affine
 from scipy import ndimage
 
 from nds_plugin.engine.arrays import Floats, Mask
-from nds_plugin.engine.vectors import Features, Geometries
+from nds_plugin.engine.vectors import Geometries, covered, reproject
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.zoning import ZoneSettings
 
@@ -53,9 +52,7 @@ class Cells:
         return np.asarray(values.reshape(len(values), -1, self.sections).mean(axis=2).repeat(self.sections, axis=1))
 
     def touching(self, shapes: Geometries) -> Mask:
-        if not len(shapes):
-            return np.zeros(self.shape, bool)
-        return np.asarray(geometry_mask(shapes, self.shape, self.transform, all_touched=True, invert=True))
+        return covered(shapes, self.shape, self.transform, touched=True)
 
 
 def lay_cells(field: shapely.Geometry, crs: CRS, settings: ZoneSettings) -> Cells:
@@ -73,7 +70,7 @@ def lay_cells(field: shapely.Geometry, crs: CRS, settings: ZoneSettings) -> Cell
 
 
 def from_wgs84(wkt: tuple[str, ...], crs: CRS) -> Geometries:
-    return Features(shapely.from_wkt(np.array(wkt, object)), CRS(4326), {}).to_crs(crs).geometries
+    return reproject(shapely.from_wkt(np.array(wkt, object)), 4326, crs)
 
 
 def _course(field: shapely.Geometry, crs: CRS, settings: ZoneSettings) -> tuple[float, tuple[float, float] | None]:

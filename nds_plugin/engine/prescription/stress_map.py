@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import shapely
 from pyproj import CRS
-from rasterio.features import geometry_mask, geometry_window
+from rasterio.features import geometry_window
 from rasterio.transform import Affine
 
 from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.imagery.source import opened
 from nds_plugin.engine.prescription.marks import read_marks
-from nds_plugin.engine.vectors import Geometries, read_polygons, trace
+from nds_plugin.engine.vectors import Geometries, covered, read_polygons, trace
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import FIELD_FILE, MARKS_FILE, PROBABILITY_FILE
 
@@ -36,7 +36,7 @@ class StressMap:
         return ~np.isnan(self.probability)
 
     def under(self, shapes: Geometries) -> Mask:
-        return _under(shapes, self.probability, self.transform)
+        return covered(shapes, self.probability.shape, self.transform)
 
 
 class RunMaps:
@@ -61,14 +61,8 @@ class RunMaps:
             window = geometry_window(dataset, [field], boundless=True)
             values = dataset.read(1, window=window, boundless=True, masked=True, out_dtype="float32").filled(np.nan)
             transform = dataset.window_transform(window)
-        inside, verdicts = _under(np.array([field]), values, transform), self.marks.columns["stress"]
-        ruled_out = inside & _under(self.marks.geometries[verdicts == 0], values, transform)
-        confirmed = inside & ~ruled_out & _under(self.marks.geometries[verdicts == 1], values, transform)
+        inside, verdicts = covered([field], values.shape, transform), self.marks.columns["stress"]
+        ruled_out = inside & covered(self.marks.geometries[verdicts == 0], values.shape, transform)
+        confirmed = inside & ~ruled_out & covered(self.marks.geometries[verdicts == 1], values.shape, transform)
         values[~inside], values[confirmed], values[ruled_out] = np.nan, 1, 0
         return StressMap(field, values, inside, confirmed, ruled_out, transform, self.crs)
-
-
-def _under(shapes: Geometries, pixels: Floats, transform: Affine) -> Mask:
-    if not len(shapes):
-        return np.zeros(pixels.shape, bool)
-    return np.asarray(geometry_mask(shapes, pixels.shape, transform, invert=True))
