@@ -30,7 +30,6 @@ class FlightPicker(QWidget):
         self.thumbnail.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.date = QgsDateEdit()
         self.date.setDisplayFormat("yyyy-MM-dd")
-        self.date.setNullRepresentation(tr("No date"))
         self.date.setToolTip(tr("The day of the flight, as year-month-day. Correct it if it is wrong."))
         # Room for the date, and for the clear and calendar buttons beside it.
         self.date.setMinimumWidth(self.fontMetrics().horizontalAdvance("0000-00-00") + 4 * self.fontMetrics().height())
@@ -68,6 +67,7 @@ class FlightPicker(QWidget):
             self.date.setDate(QDate(day.year, day.month, day.day))
         else:
             self.date.clear()
+            self.date.setNullRepresentation(tr("No date"))  # each time, since clear() puts today's date on show
         self._showing = False
 
     def show_report(self, report: FlightReport, folder: Path) -> None:

@@ -1,3 +1,4 @@
+import shutil
 from datetime import date
 
 import numpy as np
@@ -60,6 +61,14 @@ def test_unknown_bands_are_asked_for_and_then_shown_in_true_colour(flights_panel
     assert picker.flight().bands == (3, 2, 1)
     centre = picker.thumbnail.pixmap().toImage().pixelColor(30, 15)
     assert centre.green() > max(centre.red(), centre.blue())
+
+
+def test_an_undated_flight_shows_no_date_not_todays(flights_panel, paths, tmp_path):
+    flights_panel.show()
+    flights_panel.follow([add_raster(paths[-1])])
+    flights_panel.follow([add_raster(shutil.copy(paths[-1], tmp_path / "ortho.tif"))])
+    checked(flights_panel)
+    assert flights_panel.latest.date.text() == "No date"
 
 
 def test_a_typed_date_outlasts_checks_and_new_layers(flights_panel, paths):
