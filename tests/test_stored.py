@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
+import torch
 from qgis.core import QgsVectorLayer
 
+from nds_plugin.engine.models.files import load_model
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import read_run
 from nds_plugin.layers.results import zones_note
@@ -24,6 +26,12 @@ def test_a_version_1_zones_layer_opens(qgis_app):
     layer.setCustomProperty("nds/v1/zones", (V1 / "zones_note.json").read_text())
     note = zones_note(layer)
     assert (note.zoning, note.no_spray_layers) == (read_run(V1).zoning, ("ditch_1",))
+
+
+def test_a_version_1_model_gives_the_answers_that_it_gave():
+    colour, seen = torch.linspace(-1, 1, 9 * 32 * 32).reshape(1, 3, 3, 32, 32), torch.ones(1, 3, 32, 32, dtype=bool)
+    logits = load_model(V1 / "model.safetensors").network(colour, seen, torch.tensor([[-20, -8, 0]]))
+    assert logits[0, -1, :, 16, 16].tolist() == pytest.approx([-3.6108, -3.5704, -5.2219], abs=1e-3)
 
 
 def test_a_newer_run_asks_for_an_update(tmp_path):

@@ -11,8 +11,8 @@ from nds_plugin.engine.imagery.reduce import Reduced
 from nds_plugin.engine.imagery.sequence import find_date
 from nds_plugin.engine.imagery.source import open_flight, opened
 from nds_plugin.engine.imagery.survey import survey
-from nds_plugin.engine.models.card import read_card
 from nds_plugin.engine.stages import Stages
+from nds_plugin.jobs.card import read_card
 from nds_plugin.jobs.errors import BandOrderError, NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import Flight, InspectJob
@@ -25,8 +25,9 @@ def inspect(job: InspectJob, workspace: Workspace, stages: Stages) -> Inspection
     problem, notices, reduced = None, [], {}
     try:
         with stages.stage("Checking flights", 1) as report:
-            pixel_m = read_card(job.model or SHIPPED_MODEL).pixel_m
-            field = survey(job.flights, job.boundary, pixel_m, workspace.cache, report)
+            card = read_card(job.model or SHIPPED_MODEL)
+            card.require_flights(len(job.flights))
+            field = survey(job.flights, job.boundary, card, workspace.cache, report)
         notices = field.notices
         reduced = {flight.files: raster for flight, raster in zip(field.flights, field.reduced, strict=True)}
     except NdsError as error:

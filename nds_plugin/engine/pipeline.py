@@ -20,7 +20,6 @@ from nds_plugin.engine.export.deliver import deliver
 from nds_plugin.engine.export.scouting import write_scouting
 from nds_plugin.engine.imagery.survey import Survey, survey
 from nds_plugin.engine.inspection import inspect
-from nds_plugin.engine.models.card import read_card
 from nds_plugin.engine.prescription.marks import start_marks
 from nds_plugin.engine.prescription.patches import find_patches
 from nds_plugin.engine.prescription.rates import with_rates
@@ -30,6 +29,7 @@ from nds_plugin.engine.preview import write_preview
 from nds_plugin.engine.stages import Report, Stages
 from nds_plugin.engine.vectors import Features, write_polygons
 from nds_plugin.jobs import results
+from nds_plugin.jobs.card import read_card
 from nds_plugin.jobs.codec import encode
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
@@ -85,10 +85,12 @@ def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
     require_empty(job.out)
     folder, model = workspace.staging, job.model or SHIPPED_MODEL
     card = read_card(model)
+    horizon = card.horizon(job.ahead)
+    card.require_flights(len(job.flights))
     with stages.stage("Reading flights", 0.4) as report:
-        field = survey(job.flights, job.boundary, card.pixel_m, workspace.cache, report)
+        field = survey(job.flights, job.boundary, card, workspace.cache, report)
     require_space(folder, 16 * field.grid.width * field.grid.height)
-    device = _infer(job, model, field, folder / results.PROBABILITY_FILE, stages)
+    device = _infer(job.device, model, horizon, field, folder / results.PROBABILITY_FILE, stages)
     with stages.stage("Drawing zones", 0.1):
         _write_field(field, traced=job.boundary is None, path=folder / results.FIELD_FILE)
         maps = RunMaps(folder)
@@ -102,7 +104,7 @@ def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
         shifts=tuple(field.shifts),
         boundary=job.boundary.name if job.boundary else None,
         ahead=job.ahead,
-        days_ahead=card.horizon_days[job.ahead],
+        days_ahead=card.horizon_days[horizon],
         model=card.name,
         model_sha256=hashlib.sha256(model.read_bytes()).hexdigest(),
         device=device,
@@ -116,7 +118,7 @@ def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
     return record
 
 
-def _infer(job: MapJob, model: Path, field: Survey, path: Path, stages: Stages) -> str:
+def _infer(device: str, model: Path, horizon: int, field: Survey, path: Path, stages: Stages) -> str:
     """Returns the name of the device that did it."""
     with stages.stage("Loading the model", 0.1):
         # torch takes seconds to import, which bad input and the other jobs need not wait for.
@@ -124,9 +126,9 @@ def _infer(job: MapJob, model: Path, field: Survey, path: Path, stages: Stages) 
         from nds_plugin.engine.inference.runner import Runner
         from nds_plugin.engine.models.files import load_model
 
-        runner = Runner(load_model(model), job.device)
+        runner = Runner(load_model(model), device)
     with stages.stage("Looking for stress", 0.4) as report:
-        write_probability(field.parts, field.grid, runner, job.ahead, path, report)
+        write_probability(field.parts, field.grid, runner, horizon, path, report)
     return runner.device_name
 
 

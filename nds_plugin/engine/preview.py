@@ -6,6 +6,7 @@ import numpy as np
 import rasterio
 from PIL import Image
 
+from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.imagery.pictures import overview
 from nds_plugin.engine.imagery.survey import Survey
 from nds_plugin.jobs.colours import PROBABILITY_RAMP
@@ -17,6 +18,11 @@ def write_preview(survey: Survey, probability: Path, path: Path) -> None:
     picture = overview(survey.reduced[-1], survey.grid, LONGEST_PX)
     with rasterio.open(probability) as dataset:
         values = np.nan_to_num(dataset.read(1, out_shape=(picture.height, picture.width)))
+    painted(picture, values).save(path, compress_level=1)
+
+
+def painted(picture: Image.Image, probability: Floats) -> Image.Image:
     stops, colours = zip(*PROBABILITY_RAMP.items(), strict=True)
-    paint = np.dstack([np.interp(values, stops, channel) for channel in zip(*colours, strict=True)])
-    Image.alpha_composite(picture, Image.fromarray(paint.astype(np.uint8))).save(path, compress_level=1)
+    palette = np.column_stack([np.interp(np.linspace(0, 1, 256), stops, part) for part in zip(*colours, strict=True)])
+    paint = palette.astype(np.uint8).take((probability.clip(0, 1) * 255).astype(np.uint8), axis=0)
+    return Image.alpha_composite(picture, Image.fromarray(paint))

@@ -37,6 +37,11 @@ def require_empty(folder: Path) -> None:
         raise NdsError(f"{folder} already exists and is not an empty folder: choose a new one.")
 
 
+def require_new(file: Path) -> None:
+    if file.exists():
+        raise NdsError(f"{file} already exists: choose a new name.")
+
+
 def require_space(folder: Path, size_bytes: int) -> None:
     """Asked beforehand, since GDAL reports a full disk late and obscurely."""
     needed = size_bytes + _SPARE_BYTES

@@ -7,7 +7,7 @@ from nds_plugin.engine.grid import Grid, utm_epsg
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.inference.tiles import Tiling
 from nds_plugin.engine.models.files import load_model
-from nds_plugin.engine.training.samples import to_sample
+from nds_plugin.engine.training.samples import season_field
 from nds_plugin.engine.training.scores import iou
 from nds_plugin.engine.training.simulator.season import simulate
 
@@ -65,7 +65,8 @@ def test_blending_gives_back_exactly_what_the_given_tiles_show(grid, data):
 
 def test_tiles_leave_no_seam():
     season = simulate(1, size=768, pixel_m=1.5)
-    colour, runner = to_sample(season).colour.numpy(), Runner(load_model(SHIPPED_MODEL), "cpu")
+    runner = Runner(load_model(SHIPPED_MODEL), "cpu")
+    colour = season_field(season, runner.card).colour
     area = Grid(32615, 1.5, 0, 0, 768, 768)
 
     def answer(tile):

@@ -25,7 +25,8 @@ def demo(out: Annotated[Path | None, typer.Option(help="A new folder; by default
     from nds_plugin.engine.training.season_files import BOUNDARY_FILE
 
     out = (out or Path(free_stem("nds-demo", Path()))).absolute()
-    flights = tuple(Flight((path,)) for path in simulate(out / "flights", SEED, SIZE_PX, PIXEL_M))
+    simulate(out / "flights", SEED, SIZE_PX, PIXEL_M)
+    flights = tuple(Flight((path,)) for path in sorted(out.glob("flights/20*.tif")))
     for ahead, name in enumerate(("detect", "predict")):
         typer.echo()
         map_field(MapJob(flights, out / name, ahead, out / "flights" / BOUNDARY_FILE))

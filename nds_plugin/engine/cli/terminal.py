@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from rich import progress
 from rich.console import Console
 
 from nds_plugin.jobs.displays import DISPLAYS
-from nds_plugin.jobs.errors import HighDoseError
+from nds_plugin.jobs.errors import HighDoseError, NdsError
 from nds_plugin.jobs.rates import describe
 from nds_plugin.jobs.requests import ExportJob, Job, MapJob, ZonesJob
 from nds_plugin.jobs.results import Export, Progress, Run, Zoning
@@ -26,6 +27,11 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
     with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Starting", total=1)
         yield lambda step: bar.update(task, description=step.stage, completed=step.fraction)
+
+
+def require_extra(module: str, extra: str) -> None:
+    if not find_spec(module):
+        raise NdsError(f"This needs {module}: install the package with its extra, as in pip install '.[{extra}]'.")
 
 
 def do(job: Job) -> Any:

@@ -1,20 +1,33 @@
 """The commands that make and judge models."""
 
-from importlib.util import find_spec
+import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.cli.terminal import progress_bar
+from nds_plugin.engine.cli.terminal import progress_bar, require_extra
+from nds_plugin.engine.training.recipes import PRESETS, Recipe
+from nds_plugin.jobs import options
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import Progress
-from nds_plugin.jobs.staging import require_empty, staged
+from nds_plugin.jobs.staging import require_empty, require_new, staged
 
 app = typer.Typer()
 
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same fields.")]
+PRECISIONS = ("32-true", "bf16-mixed", "16-mixed")
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same fields, and the same split.")]
+Fields = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        help="The paper's dataset (zip or folder), or folders of GeoTIFF flights with a label; by default, simulated."
+    ),
+]
+Steps = Annotated[int | None, typer.Option(min=1, help="Batches to learn from.", show_default="the preset's")]
+Reduced = Annotated[bool, typer.Option("--reduced", help="A small network on small crops, for a CPU.")]
+NoPretrained = Annotated[bool, typer.Option("--no-pretrained", help="Start the encoder from random weights.")]
 
 
 @app.command()
@@ -24,7 +37,7 @@ def simulate(
     size: Annotated[int, typer.Option(min=64, max=4000, help="Width and height, in pixels.")] = 1000,
     pixel: Annotated[float, typer.Option(min=0.1, max=10, help="Pixel size, in metres.")] = 0.5,
     healthy: Annotated[bool, typer.Option("--healthy", help="No stress, only its look-alikes.")] = False,
-) -> list[Path]:
+) -> None:
     """Write three flights of an invented field, with the truth about it."""
     from nds_plugin.engine.training.season_files import write_season
     from nds_plugin.engine.training.simulator import season
@@ -32,42 +45,101 @@ def simulate(
     require_empty(out)
     with staged(out) as staging, progress_bar() as report:
         report(Progress("Simulating a field", 0))
-        names = write_season(season.simulate(seed, size=size, pixel_m=pixel, healthy=healthy), pixel, staging)
+        write_season(season.simulate(seed, size=size, pixel_m=pixel, healthy=healthy), pixel, staging)
     typer.echo(f"Simulated flights: {out}")
-    return [out / name for name in names]
 
 
 @app.command()
 def train(
     out: Annotated[Path, typer.Option(help="A new model file, ending in .safetensors.")],
-    steps: Annotated[int, typer.Option(min=1, help="Batches to learn from.")] = 2500,
+    fields: Fields = None,
+    preset: Annotated[str, typer.Option(help=f"One of {', '.join(PRESETS)}.")] = "default",
+    steps: Steps = None,
     seed: Seed = 0,
+    start_from: Annotated[Path | None, typer.Option(help="A model to go on from, best with few fields.")] = None,
+    reduced: Reduced = False,
+    no_pretrained: NoPretrained = False,
+    devices: Annotated[int | None, typer.Option(min=1, help="How many GPUs.", show_default="all")] = None,
+    precision: Annotated[str | None, typer.Option(help=f"One of {', '.join(PRECISIONS)}; mixed on a GPU.")] = None,
 ) -> None:
-    """Train a model on simulated seasons. Run the same command again to resume."""
-    if out.exists():
-        raise NdsError(f"{out} already exists: choose a new name for the model.")
-    if not find_spec("lightning"):
-        raise NdsError("Training needs Lightning: install this package with its extra, as in pip install '.[train]'.")
-    from nds_plugin.engine.training.fit import fit
+    """Train a model. Run the same command again to resume."""
+    preset = options.choice("The preset", preset, PRESETS)
+    precision = precision and options.choice("The precision", precision, PRECISIONS)
+    require_new(out)
+    require_extra("lightning", "train")
+    from nds_plugin.engine.training import train as training
 
-    fit(out, steps, seed)
-    typer.echo(f"Model: {out}")
+    recipe = _adjusted(PRESETS[preset], steps, reduced, no_pretrained)
+    chosen = {"preset": preset != "default" and preset, "steps": recipe.steps, "start-from": start_from}
+    command = _command("train", fields, seed, chosen | {"reduced": reduced, "no-pretrained": no_pretrained})
+    job = training.Training(
+        out, recipe, tuple(fields or ()), seed, start_from, command, training.Hardware(devices, precision)
+    )
+    if card := training.train(job, typer.echo):
+        typer.echo("".join(f"{figure.name}: {figure.value:g}. " for figure in card.scores) + f"Model: {out}")
+
+
+@app.command()
+def compare(
+    out: Annotated[Path, typer.Option(help="A folder for the models.")],
+    fields: Fields = None,
+    only: Annotated[list[str] | None, typer.Option(help="Just this preset. Repeat it for more.")] = None,
+    steps: Steps = None,
+    seed: Seed = 0,
+    reduced: Reduced = False,
+    no_pretrained: NoPretrained = False,
+) -> None:
+    """Train every variant in the paper's tables, and print the tables. Run it again to resume."""
+    presets = [options.choice("The preset", name, list(PRESETS)[1:]) for name in only or ()]
+    require_extra("lightning", "train")
+    from nds_plugin.engine.evaluation import comparison
+    from nds_plugin.engine.training.train import Hardware, Training
+
+    command = _command("compare", fields, seed, {"steps": steps, "reduced": reduced, "no-pretrained": no_pretrained})
+    job = Training(out, Recipe(), tuple(fields or ()), seed, command=command, hardware=Hardware(devices=1))
+    typer.echo(
+        comparison.compare(job, lambda recipe: _adjusted(recipe, steps, reduced, no_pretrained), presets, typer.echo)
+    )
 
 
 @app.command()
 def evaluate(
-    fields: Annotated[
-        list[Path] | None,
-        typer.Argument(help="Folders of dated GeoTIFF flights with a label.tif; by default, simulated fields."),
-    ] = None,
+    fields: Fields = None,
     model: Annotated[Path, typer.Option(help="A model file.", show_default="the shipped model")] = SHIPPED_MODEL,
     count: Annotated[int, typer.Option(min=1, help="How many stressed, and healthy, fields to simulate.")] = 100,
+    test_split: Annotated[
+        int | None, typer.Option(min=0, metavar="SEED", help="Only the fields that training with this seed holds back.")
+    ] = None,
+    sheet: Annotated[Path | None, typer.Option(help="A new PNG file, for pictures of the maps and labels.")] = None,
 ) -> None:
-    """Score a model at probability 0.5."""
-    from nds_plugin.engine.training import evaluation
+    """Score a model at probability 0.5, beside a vegetation index."""
+    if sheet:
+        require_new(sheet)
+    if test_split is not None and not fields:
+        raise NdsError("--test-split is for labelled fields: give their folder too.")
+    from nds_plugin.engine.evaluation.report import on_labelled, on_simulated
+    from nds_plugin.engine.evaluation.sheet import Sheet
 
+    pictures = Sheet(sheet)
     with progress_bar() as report:
-        table = (
-            evaluation.on_folders(fields, model, report) if fields else evaluation.on_simulated(count, model, report)
+        text = (
+            on_labelled(fields, model, test_split, pictures, report)
+            if fields
+            else on_simulated(count, model, pictures, report)
         )
-    typer.echo(table)
+    typer.echo(text)
+    pictures.save()
+
+
+def _adjusted(recipe: Recipe, steps: int | None, reduced: bool, no_pretrained: bool) -> Recipe:
+    recipe = recipe.reduced() if reduced else recipe
+    return replace(recipe, steps=steps or recipe.steps, pretrained=recipe.pretrained and not no_pretrained)
+
+
+def _command(verb: str, fields: list[Path] | None, seed: int, chosen: dict[str, object]) -> str:
+    """For the card. It names files without their folders, since models get passed around."""
+    words = ["nds", verb, *(place.absolute().name for place in fields or ())]
+    for name, value in chosen.items():
+        if value:
+            words += [f"--{name}", *[value.name if isinstance(value, Path) else str(value)] * (value is not True)]
+    return shlex.join([*words, "--seed", str(seed)])

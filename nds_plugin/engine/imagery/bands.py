@@ -49,6 +49,13 @@ def find_rgb(dataset: DatasetReader, name: str) -> tuple[int, ...]:
     )
 
 
+def find_infrared(dataset: DatasetReader, name: str) -> int:
+    for band in dataset.indexes:
+        if named_colour(dataset, band) == "near infrared":
+            return int(band)
+    raise NdsError(f"{name} has no band named as near infrared, which this model needs: choose another model.")
+
+
 def _agreed_order(named: dict[int, str], tagged: dict[int, str]) -> tuple[int, ...] | None:
     by_name, by_tag = _first_of_each(named), _first_of_each(tagged)
     # Writers tag the first three bands as red, green and blue whatever they hold, so those tags prove little.

@@ -3,15 +3,17 @@
 import numpy as np
 
 from nds_plugin.engine.arrays import Floats, Mask
+from nds_plugin.jobs.card import ONE_GAIN
 
 DARKEST = 0.02  # of the typical brightness, so that black has a logarithm
 
 
 def typical_colour(image: Floats, seen: Mask) -> Floats:
-    """The median of each band of a (3, rows, columns) image."""
+    """The median of each band of a (bands, rows, columns) image."""
     return np.asarray(np.median(image[:, seen], axis=1))
 
 
-def relative_colour(image: Floats, seen: Mask, typical: Floats) -> Floats:
-    """Log colour minus the typical one, and 0 where nothing was seen. `typical` broadcasts against `image`."""
-    return np.log(np.maximum(np.where(seen, image / typical, 1), DARKEST), dtype=np.float32)
+def relative_colour(image: Floats, seen: Mask, typical: Floats, normalisation: str) -> Floats:
+    """Log colour minus the typical one, and 0 where nothing was seen."""
+    reference = typical[1] if normalisation == ONE_GAIN else typical[:, None, None]
+    return np.log(np.maximum(np.where(seen, image / reference, 1), DARKEST), dtype=np.float32)

@@ -44,7 +44,7 @@ class View:
     def read(self, area: Grid) -> tuple[Floats, Mask]:
         wider = area.grown(fitness.HALO_PX)
         image, seen = self.take.reduced.read(wider)
-        seen &= ~fitness.hidden_ground(image, seen, self.canopy)
+        seen &= ~fitness.hidden_ground(image[:3], seen, self.canopy)
         return image[:, *area.slices_in(wider)], seen[area.slices_in(wider)] & _inside(self.outline, area)
 
 
@@ -52,22 +52,23 @@ class View:
 class FieldPart:
     grid: Grid
     views: tuple[View, ...]  # oldest first
+    normalisation: str
 
     @property
     def days(self) -> list[int]:
         return [view.take.day for view in self.views]
 
     def read(self, area: Grid) -> tuple[Floats, Mask]:
-        """Relative colour (flights, 3, rows, columns), and where each flight shows this part."""
+        """Relative colour (flights, bands, rows, columns), and where each flight shows this part."""
         colours, masks = [], []
         for view in self.views:
             image, seen = view.read(area)
             masks.append(seen)
-            colours.append(relative_colour(image, seen, view.typical[:, None, None]))
+            colours.append(relative_colour(image, seen, view.typical, self.normalisation))
         return np.stack(colours), np.stack(masks)
 
 
-def view_part(outline: shapely.Geometry, takes: Sequence[Take]) -> FieldPart:
+def view_part(outline: shapely.Geometry, takes: Sequence[Take], normalisation: str) -> FieldPart:
     """Raises if the latest flight is not fit to judge this part by. Earlier flights that miss it are left out."""
     latest = takes[-1]
     grid = Grid.covering(outline.bounds, latest.reduced.grid.epsg, latest.reduced.grid.pixel_m)
@@ -83,9 +84,9 @@ def view_part(outline: shapely.Geometry, takes: Sequence[Take]) -> FieldPart:
         )
     views = (*filter(None, earlier), last)
     for view in views:
-        fitness.require_true_colour(view.typical, view.take.name)
-    fitness.require_green_crop(last.typical, latest.name)
-    return FieldPart(grid, views)
+        fitness.require_true_colour(view.typical[:3], view.take.name)
+    fitness.require_green_crop(last.typical[:3], latest.name)
+    return FieldPart(grid, views, normalisation)
 
 
 def _view(take: Take, outline: shapely.Geometry, grid: Grid) -> View | None:
@@ -94,15 +95,15 @@ def _view(take: Take, outline: shapely.Geometry, grid: Grid) -> View | None:
     if outline.is_empty:
         return None
     step = math.ceil(math.sqrt(grid.width * grid.height / SAMPLED_PX))
-    strips = [np.empty((3, 0), np.float32)]
+    strips = []
     for strip in grid.strips(128 * step):
         image, seen = take.reduced.read(strip)
         strips.append(image[:, ::step, ::step][:, (seen & _inside(outline, strip))[::step, ::step]])
     samples = np.concatenate(strips, axis=1)
     if samples.shape[1] < FEWEST_SAMPLES:
         return None
-    canopy = fitness.canopy_colour(samples)
-    clear = samples[:, ~fitness.looks_hidden(samples, canopy)]
+    canopy = fitness.canopy_colour(samples[:3])
+    clear = samples[:, ~fitness.looks_hidden(samples[:3], canopy)]
     return View(
         take,
         outline,

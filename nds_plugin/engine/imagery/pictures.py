@@ -11,7 +11,7 @@ from nds_plugin.engine.imagery.reduce import Reduced
 from nds_plugin.engine.imagery.source import Source, opened
 
 
-def fitted(shape: tuple[int, int], longest_px: int) -> tuple[int, int]:
+def fitted(shape: tuple[int, ...], longest_px: int) -> tuple[int, int]:
     scale = longest_px / max(shape)
     return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
 
@@ -27,7 +27,7 @@ def thumbnail(source: Source, longest_px: int) -> Image.Image:
 def overview(flight: Reduced, area: Grid, longest_px: int) -> Image.Image:
     with rasterio.open(flight.path) as dataset:
         shape, window = (3, *fitted(area.shape, longest_px)), area.window_in(flight.grid)
-        pixels = dataset.read(window=window, out_shape=shape, boundless=True, resampling=Resampling.nearest)
+        pixels = dataset.read((1, 2, 3), window=window, out_shape=shape, boundless=True, resampling=Resampling.nearest)
     return true_colour(pixels)
 
 

@@ -33,10 +33,11 @@ SCRATCH = {"driver": "GTiff", "dtype": "float32", "tiled": True, "bigtiff": "if_
 
 @dataclass(frozen=True)
 class Reduced:
-    """A flight on the lattice, kept on disk as red, green and blue, NaN where it shows nothing."""
+    """A flight on the lattice, kept on disk as red, green, blue and any infrared, NaN where it shows nothing."""
 
     path: Path
     grid: Grid
+    bands: int
     offset: tuple[float, float] = (0, 0)  # pixels right and down at which it shows the ground that is asked for
 
     def read(self, area: Grid) -> tuple[Floats, Mask]:
@@ -49,7 +50,7 @@ class Reduced:
         return np.nan_to_num(image), ~np.isnan(image.sum(axis=0))
 
     def _pixels(self, area: Grid) -> Floats:
-        image = np.full((3, *area.shape), np.nan, np.float32)
+        image = np.full((self.bands, *area.shape), np.nan, np.float32)
         if shared := area.overlap(self.grid):
             with rasterio.open(self.path) as dataset:
                 image[:, *shared.slices_in(area)] = dataset.read(window=shared.window_in(self.grid))
@@ -58,7 +59,7 @@ class Reduced:
 
 def reduce(sources: list[Source], grid: Grid, cache: Path, advance: Callable[[float], None]) -> Reduced:
     """`advance` is told each share of the work as it is done. An unchanged flight comes from `cache`."""
-    reduced = Reduced(cache / f"{_fingerprint(sources, grid)}.tif", grid)
+    reduced = Reduced(cache / f"{_fingerprint(sources, grid)}.tif", grid, sum(len(source.bands) for source in sources))
     if reduced.path.exists():
         reduced.path.touch()
         advance(1)
@@ -162,7 +163,8 @@ def _warp(binned: list[Path], grid: Grid, resampling: Resampling, path: Path) ->
         warped = [
             stack.enter_context(WarpedVRT(dataset, resampling=resampling, **grid.profile)) for dataset in datasets
         ]
-        out = stack.enter_context(rasterio.open(path, "w", count=3, **grid.profile, **SCRATCH))
+        bands = sum(dataset.count - 1 for dataset in datasets)
+        out = stack.enter_context(rasterio.open(path, "w", count=bands, **grid.profile, **SCRATCH))
         for strip in grid.strips(256):
             window = strip.window_in(grid)
             out.write(np.concatenate([_colour(vrt.read(window=window)) for vrt in warped]), window=window)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from rasterio.windows import Window
 
 from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.grid import Bounds, utm_epsg
-from nds_plugin.engine.imagery.bands import RGB, colour_in_name, find_alpha, find_rgb
+from nds_plugin.engine.imagery.bands import RGB, colour_in_name, find_alpha, find_infrared, find_rgb
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
 
@@ -103,11 +103,16 @@ def opened(path: Path, name: str) -> Iterator[DatasetReader]:
         ) from error
 
 
-def open_flight(flight: Flight) -> list[Source]:
-    """The sources of red, green and blue, in that order: one for all three, or one for each."""
+def open_flight(flight: Flight, with_infrared: bool = False) -> list[Source]:
+    """The sources of red, green and blue, in that order: one for all three, or one for each. Infrared comes last."""
     if len(flight.files) == 1:
-        return [_open_source(flight, flight.files[0], flight.name)]
-    return [_open_source(flight, path, path.name) for path in _in_rgb_order(flight.files)]
+        sources = [_open_source(flight, flight.files[0], flight.name)]
+    else:
+        sources = [_open_source(flight, path, path.name) for path in _in_rgb_order(flight.files)]
+    if with_infrared:
+        with opened(sources[0].path, flight.name) as dataset:
+            sources.append(replace(sources[0], bands=(find_infrared(dataset, flight.name),)))
+    return sources
 
 
 def _is_lossy(dataset: DatasetReader) -> bool:

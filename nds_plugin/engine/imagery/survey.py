@@ -10,6 +10,7 @@ from threading import Event
 import numpy as np
 import shapely
 
+from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.grid import Grid, utm_epsg
 from nds_plugin.engine.imagery import notes
 from nds_plugin.engine.imagery.align import MAX_SHIFT_M, find_offset
@@ -19,6 +20,7 @@ from nds_plugin.engine.imagery.reduce import Reduced, reduce, trim_cache
 from nds_plugin.engine.imagery.sequence import days_flown, oldest_first
 from nds_plugin.engine.imagery.source import Source, open_flight
 from nds_plugin.engine.vectors import read_polygons
+from nds_plugin.jobs.card import Card
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
 from nds_plugin.jobs.results import Shift
@@ -37,12 +39,28 @@ class Survey:
     parts: list[FieldPart]
     notices: list[str]
 
+    @property
+    def days(self) -> tuple[int, ...]:
+        return tuple(days_flown(self.flights))
+
+    def read(self, area: Grid) -> tuple[Floats, Mask]:
+        """As `FieldPart.read`, with every part in its place."""
+        colour = np.zeros((len(self.flights), self.reduced[0].bands, *area.shape), np.float32)
+        seen = np.zeros((len(self.flights), *area.shape), bool)
+        for part in self.parts:
+            if shared := part.grid.overlap(area):
+                where = ([self.days.index(day) for day in part.days], ..., *shared.slices_in(area))
+                own_colour, own_seen = part.read(shared)
+                colour[where] += own_colour
+                seen[where] |= own_seen
+        return colour, seen
+
 
 def survey(
-    flights: Sequence[Flight], boundary: Path | None, pixel_m: float, cache: Path, report: Callable[[float], None]
+    flights: Sequence[Flight], boundary: Path | None, card: Card, cache: Path, report: Callable[[float], None]
 ) -> Survey:
-    flights = oldest_first(flights)
-    sources = [open_flight(flight) for flight in flights]
+    flights, pixel_m = oldest_first(flights), card.pixel_m
+    sources = [open_flight(flight, card.needs_infrared) for flight in flights]
     epsg = utm_epsg(*sources[-1][0].centre)
     _require_overlap([flight[0] for flight in sources], epsg)
     outlines = _read_boundary(boundary, sources[-1][0], epsg) if boundary else []
@@ -60,7 +78,7 @@ def survey(
         Take(flight.name, day, replace(raster, offset=offset), source[0].pixel_m)
         for flight, day, raster, source, offset in zip(flights, days, reduced, sources, offsets, strict=True)
     ]
-    parts, skipped = _view_parts(outlines, takes)
+    parts, skipped = _view_parts(outlines, takes, card.normalisation)
     _require_distinct_and_used(takes, parts)
     shifts = [Shift(round(-right * pixel_m, 1), round(down * pixel_m, 1)) for right, down in offsets]
     unmatched = [flight for flight, match in zip(flights, matches, strict=True) if match is None]
@@ -128,12 +146,14 @@ def _reduce_all(
             stopped.set()  # after a fault or Ctrl+C, do not wait for the other flights to be read
 
 
-def _view_parts(outlines: list[shapely.Geometry], takes: list[Take]) -> tuple[list[FieldPart], list[str]]:
+def _view_parts(
+    outlines: list[shapely.Geometry], takes: list[Take], normalisation: str
+) -> tuple[list[FieldPart], list[str]]:
     """A part that cannot be judged is left unseen, with a notice, unless that leaves none."""
     parts, refusals = [], []
     for outline in sorted(outlines, key=shapely.area, reverse=True):
         try:
-            parts.append(view_part(outline, takes))
+            parts.append(view_part(outline, takes, normalisation))
         except NdsError as error:
             refusals.append(error)
     if not parts:

@@ -36,6 +36,17 @@ def write_probability(
     draft.unlink()
 
 
+def whole_map(runner: Runner, colour: Floats, seen: Mask, days: Sequence[int], horizon: int) -> Floats:
+    """The same for flights that are already in memory, and 0 where the latest shows nothing."""
+    field = Grid(0, 1, 0, 0, *seen.shape[:0:-1])
+    tiling = Tiling(field.snapped(STRIDE), STRIDE)
+    room = [(0, padded - size) for padded, size in zip(tiling.area.shape, field.shape, strict=True)]
+    colour, seen = np.pad(colour, [(0, 0), (0, 0), *room]), np.pad(seen, [(0, 0), *room])
+    tiles = ((tile, colour[..., *tile.slices_in(field)], seen[:, *tile.slices_in(field)]) for tile in tiling.tiles)
+    strips = [values for _, values in tiling.blend(_answers(tiles, list(days), runner, horizon))]
+    return np.nan_to_num(np.concatenate(strips)[: field.height, : field.width])
+
+
 def _shown_tiles(part: FieldPart, tiling: Tiling, advance: Callable[[], None]) -> Iterator[tuple[Grid, Floats, Mask]]:
     for tile in tiling.tiles:
         colour, seen = part.read(tile)

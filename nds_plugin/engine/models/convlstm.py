@@ -5,9 +5,9 @@ from torch import Tensor, nn
 
 
 class ConvLSTM(nn.Module):
-    def __init__(self, in_channels: int, hidden_channels: int) -> None:
+    def __init__(self, in_channels: int, hidden_channels: int, input_kernel: int = 1) -> None:
         super().__init__()
-        self.from_input = nn.Conv2d(in_channels, 4 * hidden_channels, 1)
+        self.from_input = nn.Conv2d(in_channels, 4 * hidden_channels, input_kernel, padding=input_kernel // 2)
         self.from_hidden = nn.Conv2d(hidden_channels, 4 * hidden_channels, 3, padding=1, bias=False)
 
     def forward(self, steps: list[Tensor]) -> list[Tensor]:

@@ -1,39 +1,55 @@
 """A model file is one safetensors file of half-precision weights with the card in its metadata, never a pickle."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from safetensors.torch import load_file, save
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor, nn
 
-from nds_plugin.engine.models.card import Card, read_card, reading_model
 from nds_plugin.engine.models.network import StressNet
+from nds_plugin.engine.models.paper import PaperNet
+from nds_plugin.jobs.card import FORMAT_VERSION, Card, read_card, reading_model
 from nds_plugin.jobs.codec import encode
+
+_LESSON = "lesson."
 
 
 @dataclass(frozen=True)
 class Model:
     card: Card
-    network: StressNet
+    network: nn.Module  # called as `StressNet.forward` is
+    lessons: Mapping[str, Tensor] = field(default_factory=dict)  # what it was taught, to go over when taught more
 
     @classmethod
-    def untrained(cls, card: Card) -> "Model":
-        return cls(card, StressNet(card.architecture, len(card.horizon_days)))
+    def untrained(cls, card: Card, pretrained_encoder: bool = False) -> "Model":
+        if card.paper:
+            return cls(card, PaperNet(card.paper, pretrained_encoder))
+        return cls(card, StressNet(card.architecture, len(card.aheads)))
 
 
 def save_model(model: Model, path: Path) -> None:
-    state = model.network.state_dict()
-    stored = {
-        name: (value.half() if value.is_floating_point() else value).contiguous() for name, value in state.items()
-    }
-    path.write_bytes(save(stored, metadata={"card": encode(model.card)}))
+    tensors = model.network.state_dict() | {_LESSON + name: value for name, value in model.lessons.items()}
+    stored = {name: _narrowed(value).contiguous() for name, value in tensors.items()}
+    path.write_bytes(save(stored, metadata={"card": encode(replace(model.card, format_version=FORMAT_VERSION))}))
 
 
 def load_model(path: Path) -> Model:
     card = read_card(path)
     with reading_model(path):
-        model, weights = Model.untrained(card), load_file(path)
-        if not all(weight.isfinite().all() for weight in weights.values()):
+        try:
+            tensors = load(path.read_bytes())  # not mapped, or Windows would hold the file open
+        except SafetensorError as error:
+            raise ValueError("not a whole safetensors file") from error
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise ValueError("weights are not finite")
-        model.network.load_state_dict(weights)
-    model.network.eval()
-    return model
+        lessons = {name.removeprefix(_LESSON): tensors.pop(name) for name in list(tensors) if name.startswith(_LESSON)}
+        network = Model.untrained(card).network
+        network.load_state_dict(tensors)
+    return Model(card, network.eval(), lessons)
+
+
+def _narrowed(value: Tensor) -> Tensor:
+    """A batch norm's variance can be too large for half precision."""
+    return value.half() if value.is_floating_point() and value.half().isfinite().all() else value

@@ -4,8 +4,8 @@ import segmentation_models_pytorch as smp
 import torch
 from torch import Tensor, nn
 
-from nds_plugin.engine.models.card import Architecture
 from nds_plugin.engine.models.convlstm import ConvLSTM
+from nds_plugin.jobs.card import Architecture
 
 STRIDE = 32  # of the encoder: tile sizes are multiples of it
 COLOUR_GAIN = 6  # brings the log colour of stress to about 1

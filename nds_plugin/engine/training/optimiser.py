@@ -3,7 +3,8 @@
 torch's own Muon takes only matrices and works in bfloat16, which many CPUs lack.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -18,7 +19,7 @@ class Muon(torch.optim.AdamW):
 
     def __init__(self, network: nn.Module, rate: float, weight_decay: float) -> None:
         self.kernels = [weight for weight in network.parameters() if weight.ndim == 4 and min(weight.shape[:2]) > 4]
-        super().__init__(network.parameters(), rate, weight_decay=0, fused=True)
+        super().__init__(network.parameters(), rate, weight_decay=0)  # a fused one would skip unscaling the kernels
         self.decay = weight_decay
         for kernel in self.kernels:  # AdamW expects a step in any state that it loads
             self.state[kernel] = {"velocity": torch.zeros_like(kernel), "step": torch.zeros(())}
@@ -36,6 +37,16 @@ class Muon(torch.optim.AdamW):
                     kernel.mul_(1 - rate * self.decay).sub_(update.view(kernel.shape), alpha=rate)
         super().step()
         return loss
+
+
+@contextmanager
+def without_denormals() -> Iterator[None]:
+    """Weights that decay to almost nothing would slow a CPU many times over."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:

@@ -1,71 +1,87 @@
-"""An endless stream of training crops from simulated seasons."""
+"""What a network learns from, whether simulated or labelled."""
 
-from collections.abc import Iterator
-from itertools import count
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
-from torch.utils.data import IterableDataset
 
+from nds_plugin.engine.arrays import Floats, Mask, exactly
 from nds_plugin.engine.imagery.colour import relative_colour, typical_colour
-from nds_plugin.engine.models.card import Card
-from nds_plugin.engine.training.simulator.season import Season, simulate
+from nds_plugin.engine.training.simulator.season import Season
+from nds_plugin.jobs.card import Card
 
-FIELD_PX = 256
-CROP_PX = 160
-HEALTHY_SHARE = 0.15
-POOL_SIZE = 300
-CROPS_PER_SEASON = 4  # simulating costs as much as learning, so each season is used a few times
+OTHER_DAYS_WEIGHT = 0.25  # stress lasts, so a label says something of the days before and after its own
 
 
 class Sample(NamedTuple):
-    colour: Tensor  # (flights, 3, rows, columns)
+    colour: Tensor  # (flights, bands, rows, columns)
     seen: Tensor  # (flights, rows, columns)
     days: Tensor  # (flights,)
-    stressed: Tensor  # (flights, horizons, rows, columns)
+    stress: Tensor  # (flights, horizons, rows, columns), from 0 to 1
+    weight: Tensor  # of each of those; 0 where the truth is unknown
+
+    def flipped(self, rng: np.random.Generator) -> "Sample":
+        """The same flip and quarter turn for every flight."""
+        flips, transpose = [axis for axis in (-1, -2) if rng.random() < 0.5], rng.random() < 0.5
+
+        def turn(pixels: Tensor) -> Tensor:
+            return pixels.flip(flips).transpose(-1, -2) if transpose else pixels.flip(flips)
+
+        return Sample(turn(self.colour), turn(self.seen), self.days, turn(self.stress), turn(self.weight))
 
 
-def to_sample(season: Season) -> Sample:
+@dataclass(frozen=True)
+class Field:
+    """Flights as the model sees them, and one label for the day of the last."""
+
+    colour: Floats  # (flights, bands, rows, columns)
+    seen: Mask
+    days: tuple[int, ...]
+    label: Floats  # (rows, columns): 1 for stress, 0 for none and NaN for unknown
+
+    def window(self, top: int, left: int, size: int) -> "Field":
+        """Ground beyond the field's edges is unseen and unknown."""
+        rows, columns = slice(max(top, 0), top + size), slice(max(left, 0), left + size)
+
+        def cut(pixels: Floats | Mask, beyond: float) -> Any:
+            out = np.full((*pixels.shape[:-2], size, size), beyond, pixels.dtype)
+            part, down, right = pixels[..., rows, columns], rows.start - top, columns.start - left
+            out[..., down : down + part.shape[-2], right : right + part.shape[-1]] = part
+            return out
+
+        return Field(cut(self.colour, 0), cut(self.seen, 0), self.days, cut(self.label, np.nan))
+
+    def before(self, ahead: int, flights: int) -> "Field":
+        """Exactly `flights` flights, the latest of them `ahead` before the label's."""
+        stop = len(self.days) - ahead
+        colour, days = exactly(flights, self.colour[:stop]), (self.days[:1] * flights + self.days[:stop])[-flights:]
+        return replace(self, colour=colour.astype(np.float32), seen=exactly(flights, self.seen[:stop]), days=days)
+
+    def sample(self, card: Card, ahead: int = 0) -> Sample:
+        field = self.before(ahead, card.most_flights)
+        until_label = ahead + np.arange(card.most_flights)[::-1, None]
+        trust = np.where(until_label == card.aheads, 1, OTHER_DAYS_WEIGHT)[..., None, None]
+        weight = (trust * (field.seen & ~np.isnan(self.label))[:, None]).astype(np.float32)
+        stress = np.broadcast_to(np.nan_to_num(self.label).astype(np.float32), weight.shape)
+        return _tensors(field.colour, field.seen, field.days, stress, weight)
+
+
+def season_field(season: Season, card: Card) -> Field:
     colour = [
-        relative_colour(image, seen, typical_colour(image[:, ::2, ::2], seen[::2, ::2])[:, None, None])
+        relative_colour(image, seen, typical_colour(image[:, ::2, ::2], seen[::2, ::2]), card.normalisation)
         for image, seen in zip(season.images, season.seen, strict=True)
     ]
-    return Sample(*(torch.from_numpy(np.array(part)) for part in (colour, season.seen, season.days, season.stressed)))
+    return Field(np.stack(colour), season.seen, season.days, season.stressed[-1, 0].astype(np.float32))
 
 
-class SimulatedCrops(IterableDataset[Sample]):
-    def __init__(self, card: Card, seed: int) -> None:
-        self.card, self.seed = card, seed
-        self.first_step = 0  # set on resuming, so that the same seasons do not come round again
-
-    def __iter__(self) -> Iterator[Sample]:
-        rng = np.random.default_rng([self.seed, self.first_step])
-        pool: list[Sample] = []
-        for number in count():
-            pool = [*pool[1 - POOL_SIZE :], to_sample(self._season(rng, number))]
-            for pick in rng.integers(len(pool), size=CROPS_PER_SEASON if len(pool) == POOL_SIZE else 1):
-                yield _random_crop(pool[pick], rng)
-
-    def _season(self, rng: np.random.Generator, number: int) -> Season:
-        # The scale varies only a little: any more, and the widest passes would pass for the narrowest blocks.
-        return simulate(
-            [self.seed, self.first_step, number],
-            size=FIELD_PX,
-            pixel_m=self.card.pixel_m * float(np.exp(rng.uniform(-0.2, 0.15))),
-            horizon_days=self.card.horizon_days,
-            healthy=rng.random() < HEALTHY_SHARE,
-        )
+def season_sample(season: Season, card: Card) -> Sample:
+    """With the simulator's own truth for every flight and horizon."""
+    sample = _tensors(season_field(season, card).colour, season.seen, season.days, season.stress, ())
+    return sample._replace(weight=sample.seen[:, None].expand_as(sample.stress))
 
 
-def _random_crop(sample: Sample, rng: np.random.Generator) -> Sample:
-    """The same window, flip and turn for every flight."""
-    top, left = rng.integers(FIELD_PX - CROP_PX + 1, size=2)
-    flips, transpose = [axis for axis in (-1, -2) if rng.random() < 0.5], rng.random() < 0.5
-
-    def cut(pixels: Tensor) -> Tensor:
-        window = pixels[..., top : top + CROP_PX, left : left + CROP_PX].flip(flips)
-        return window.transpose(-1, -2) if transpose else window
-
-    return Sample(cut(sample.colour), cut(sample.seen), sample.days, cut(sample.stressed))
+def _tensors(*parts: ArrayLike) -> Sample:
+    return Sample(*(torch.from_numpy(np.array(part)) for part in parts))

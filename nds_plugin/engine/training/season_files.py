@@ -1,4 +1,4 @@
-"""A simulated season as the files that a user would have."""
+"""A field that has no place on Earth, as the files that a user would have."""
 
 import datetime
 from pathlib import Path
@@ -8,14 +8,13 @@ import rasterio
 import shapely
 from pyproj import CRS
 
-from nds_plugin.engine.arrays import Integers
+from nds_plugin.engine.arrays import Floats, Integers, Mask
 from nds_plugin.engine.grid import Grid
 from nds_plugin.engine.imagery.colour import typical_colour
 from nds_plugin.engine.training.simulator.season import Season
 from nds_plugin.engine.vectors import Features, trace, write_polygons
 
 LATEST_FLIGHT = datetime.date(2026, 7, 14)
-LABEL_FILE = "label.tif"
 BOUNDARY_FILE = "boundary.gpkg"
 OUTSIDE = 255
 _CANOPY = np.array([0.25, 0.44, 0.27])  # the model is blind to a colour cast, but people and the fitness check are not
@@ -24,21 +23,32 @@ _EPSG, _WEST_M, _NORTH_M = 32615, 450_000, 4_680_000  # farmland in Iowa
 
 def write_season(season: Season, pixel_m: float, folder: Path) -> list[str]:
     """Dated RGBA flights, the boundary, and the truth on the last day. Returns the flights' names, oldest first."""
-    rows, columns = season.field.shape
-    grid = Grid(_EPSG, pixel_m, round(_WEST_M / pixel_m), -round(_NORTH_M / pixel_m), columns, rows)
+    grid = invented_grid(season.field.shape[::-1], pixel_m)
     names = [f"{LATEST_FLIGHT + datetime.timedelta(day)}.tif" for day in season.days]
     for name, image, seen in zip(names, season.images, season.seen, strict=True):
         balanced = image * (_CANOPY / typical_colour(image, seen & season.field))[:, None, None]
-        rgba = (np.concatenate([balanced.clip(0, 1) * seen, seen[None]]) * 255).round().astype(np.uint8)
-        _write(rgba, grid, folder / name, photometric="RGB", alpha="YES")
-    label = np.where(season.field, season.stressed[-1, :1], np.uint8(OUTSIDE))
-    _write(label, grid, folder / LABEL_FILE, nodata=OUTSIDE)
+        write_flight((balanced.clip(0, 1) * 255).round(), seen, grid, folder / name)
+    write_label(season.stressed[-1, 0], season.field, grid, folder)
     outline = shapely.simplify(shapely.multipolygons(trace(season.field, grid.transform)[0]), 1.5 * pixel_m)
     write_polygons(Features(np.array([outline]), CRS(_EPSG), {}), folder / BOUNDARY_FILE)
     return names
 
 
+def invented_grid(size: tuple[int, ...], pixel_m: float) -> Grid:
+    """`size` is width and height."""
+    return Grid(_EPSG, pixel_m, round(_WEST_M / pixel_m), -round(_NORTH_M / pixel_m), *size)
+
+
+def write_flight(rgb: Floats, seen: Mask, grid: Grid, path: Path) -> None:
+    _write(np.concatenate([rgb * seen, 255 * seen[None]]).astype(np.uint8), grid, path, photometric="RGB", alpha="YES")
+
+
+def write_label(stressed: Mask, inside: Mask, grid: Grid, folder: Path) -> Path:
+    _write(np.where(inside, stressed, np.uint8(OUTSIDE))[None], grid, folder / "label.tif", nodata=OUTSIDE)
+    return folder / "label.tif"
+
+
 def _write(bands: Integers, grid: Grid, path: Path, **options: str | int) -> None:
-    profile = {"driver": "GTiff", "count": len(bands), "dtype": "uint8", "tiled": True, "compress": "deflate"}
-    with rasterio.open(path, "w", **grid.profile, **profile, **options) as dataset:
+    layout = {"driver": "GTiff", "count": len(bands), "dtype": "uint8", "tiled": True}
+    with rasterio.open(path, "w", **grid.profile, **layout, compress="deflate", zlevel=1, **options) as dataset:
         dataset.write(bands)

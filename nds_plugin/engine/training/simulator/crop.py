@@ -39,8 +39,7 @@ class Crop:
     def colour(self, day: float) -> Floats:
         """Log reflectance, shaped (3, rows, columns)."""
         canvas = self.canvas
-        level = sum(outbreak.level(day) * self._uneven(outbreak.patchiness) for outbreak in self.outbreaks)
-        level = level + self.mottle * canvas.between(0.5, 1.3)
+        level = self._level(day) + self.mottle * canvas.between(0.5, 1.3)
         leaf = self.leaf + level * self.yellowing * (canvas.between(0.75, 1.25) + canvas.cast(0.15))
         for block in self.blocks:
             share = block.share * self._uneven(block.patchiness)
@@ -48,9 +47,21 @@ class Crop:
         if self.ripening is not None:
             leaf += step(day - self.ripening, 14) * rgb(0.65, 0.25, 0.05)
         leaf += self.layout.grass * (self.grass + canvas.cast(0.05) + 0.06 * canvas.noise(9) - leaf)
-        soil_share = np.maximum(self._open_ground(day) * (1 - self.layout.grass), self.bare)
+        soil_share = self._soil_share(day)
         soil = np.exp(self.soil + canvas.between(-0.15, 0.15) + 0.07 * canvas.noise(70))
         return np.asarray(np.log(np.exp(leaf) * (1 - soil_share) + soil * soil_share))
+
+    def infrared(self, day: float) -> Floats:
+        """Log reflectance, shaped (rows, columns). It follows how much leaf there is, and hardly its colour."""
+        soil_share = self._soil_share(day)
+        return np.asarray(np.log(0.9 * np.exp(-0.02 * self._level(day)) * (1 - soil_share) + 0.55 * soil_share))
+
+    def _level(self, day: float) -> Floats:
+        levels = (outbreak.level(day) * self._uneven(outbreak.patchiness) for outbreak in self.outbreaks)
+        return sum(levels, self.canvas.blank())
+
+    def _soil_share(self, day: float) -> Floats:
+        return np.asarray(np.maximum(self._open_ground(day) * (1 - self.layout.grass), self.bare))
 
     def _open_ground(self, day: float) -> Floats:
         late_days = sum(block.share * block.late_days for block in self.blocks)

@@ -1,4 +1,4 @@
-"""Three flights of one invented field, with the truth about it."""
+"""The flights of one invented field, with the truth about it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,16 +10,20 @@ from nds_plugin.engine.training.simulator.camera import Camera
 from nds_plugin.engine.training.simulator.canvas import Canvas, rgb, step
 from nds_plugin.engine.training.simulator.crop import Crop
 from nds_plugin.engine.training.simulator.layout import Layout, draw_layout
-from nds_plugin.engine.training.simulator.stress import draw_outbreaks, outline, total_level
+from nds_plugin.engine.training.simulator.stress import chance_of_outline, draw_outbreaks, total_level
 
 
 @dataclass(frozen=True)
 class Season:
     days: tuple[int, ...]  # of each flight, oldest first; the latest is day 0
-    images: Floats  # (flights, 3, rows, columns), brightness from 0 to 1
+    images: Floats  # (flights, bands, rows, columns): red, green and blue from 0 to 1, then any infrared
     seen: Mask  # (flights, rows, columns)
-    stressed: Mask  # (flights, horizons, rows, columns): the truth on each flight's day and after it
+    stress: Floats  # (flights, horizons, rows, columns), from 0 to 1: the truth on each flight's day and after it
     field: Mask  # (rows, columns)
+
+    @property
+    def stressed(self) -> Mask:
+        return self.stress > 0.5
 
 
 def simulate(
@@ -29,6 +33,8 @@ def simulate(
     pixel_m: float,
     horizon_days: Sequence[int] = (0,),
     healthy: bool = False,
+    flights: int = 3,
+    with_infrared: bool = False,
 ) -> Season:
     """A square of `size` pixels. Healthy fields always have variety blocks, their hardest look-alike."""
     canvas = Canvas(np.random.default_rng(seed), size, pixel_m)
@@ -36,17 +42,26 @@ def simulate(
     outbreaks = [] if healthy else draw_outbreaks(canvas, layout)
     crop = Crop(canvas, layout, outbreaks, with_blocks=healthy or canvas.chance(0.45))
     camera = Camera(canvas, layout)
-    earlier, later = (round(canvas.log_between(5, 24)) for _ in range(2))
-    days = (-earlier - later, -later, 0)
+    gaps = [round(canvas.log_between(5, 24)) for _ in range(flights - 1)]
+    days = tuple(-sum(gaps[flight:]) for flight in range(flights))
     clipped = canvas.chance(0.85)
     surroundings = _surroundings(canvas, layout, crop.leaf)
-    images = [camera.photograph(np.where(layout.inside, crop.colour(day), surroundings)) for day in days]
+
+    def fly(day: int) -> Floats:
+        colour = np.where(layout.inside, crop.colour(day), surroundings)
+        image = camera.photograph(colour)
+        if with_infrared:  # it meets the same light, seams and grain as green did
+            return np.concatenate([image, [image[1] * np.exp(crop.infrared(day) - colour[1])]])
+        return image
+
+    images = [fly(day) for day in days]
     seen = [camera.coverage() & (layout.inside | (not clipped)) for _ in days]
     for flight in range(len(days) - 1):
         shift = np.round(canvas.rng.normal(0, canvas.log_between(0.3, 2.5), 2) / pixel_m).astype(int)
         images[flight] = np.roll(images[flight], shift, axis=(1, 2))
-    truth = [[outline(canvas, total_level(canvas, outbreaks, day + ahead)) for ahead in horizon_days] for day in days]
-    return Season(days, np.stack(images), np.stack(seen), np.array(truth) & layout.inside, layout.inside)
+    levels = np.array([[total_level(canvas, outbreaks, day + ahead) for ahead in horizon_days] for day in days])
+    stress = chance_of_outline(canvas, levels) * layout.inside
+    return Season(days, np.stack(images), np.stack(seen), stress, layout.inside)
 
 
 def _surroundings(canvas: Canvas, layout: Layout, leaf: Floats) -> Floats:

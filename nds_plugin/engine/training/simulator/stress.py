@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nds_plugin.engine.arrays import Floats, Mask
+from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.training.simulator.canvas import Canvas, step
 from nds_plugin.engine.training.simulator.layout import Layout, meander
 
@@ -37,15 +37,19 @@ def total_level(canvas: Canvas, outbreaks: list[Outbreak], day: float) -> Floats
     return sum((outbreak.level(day) for outbreak in outbreaks), canvas.blank())
 
 
-def outline(canvas: Canvas, level: Floats) -> Mask:
-    """The label: like a drawn polygon, it closes small gaps and skips specks."""
-    return canvas.blur(step(level - 1, 0.25), 2.5) > 0.42
+def chance_of_outline(canvas: Canvas, level: Floats) -> Floats:
+    """The share of agronomists who would outline each pixel: a half at level 1, and nine in ten at level 2.
+
+    Learning this, and not a yes or no, is what grades the probabilities. The blur closes gaps and skips specks.
+    """
+    odds = (1.1 * level) ** 3
+    return canvas.blur(odds / (1 + odds), 2.5)
 
 
 def _timed(canvas: Canvas, shape: Floats, machine_fault: bool) -> Outbreak:
     return Outbreak(
         peak=shape * canvas.log_between(1.6, 6),
-        half_day=canvas.between(-45, 8),
+        half_day=canvas.between(-42, 12),
         pace_days=canvas.log_between(6, 22),
         patchiness=canvas.between(0, 1) ** 2 * (0.25 if machine_fault else 0.6),
         stunting=0 if canvas.chance(0.6 if machine_fault else 0.2) else canvas.between(0.05, 0.45),

@@ -1,0 +1,1 @@
+"""Judging models: on labelled or simulated fields, beside the index baseline and the paper."""

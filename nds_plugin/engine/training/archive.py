@@ -1,0 +1,162 @@
+"""Labelled fields on disk: folders of GeoTIFF flights, or the paper's dataset as a folder or a zip."""
+
+import hashlib
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import rasterio
+from PIL import Image
+from rasterio.enums import Resampling
+from rasterio.vrt import WarpedVRT
+
+from nds_plugin.engine.arrays import Floats
+from nds_plugin.engine.imagery.sequence import oldest_first
+from nds_plugin.engine.imagery.source import opened
+from nds_plugin.engine.training.season_files import OUTSIDE, invented_grid, write_flight, write_label
+from nds_plugin.engine.vectors import covered, read_features
+from nds_plugin.jobs.card import Card
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.requests import Flight
+
+T = TypeVar("T")
+RASTERS, VECTORS = (".tif", ".tiff"), (".gpkg", ".shp", ".geojson", ".kml")
+DATASET_PIXEL_M = 0.5  # it records none, and its crop rows suggest less than the 1 m that the paper states
+_DATASET_LABEL = "nutrient_mask_g0.png"
+_DATASET_BOUNDARY = "bounday_mask.png"  # so spelled
+_DATASET_FLIGHTS = ("image_i2.png", "image_i1.png", "image_i0.png")  # oldest first, going by canopy closure
+Folder = Path | zipfile.Path
+
+
+@dataclass(frozen=True)
+class Labelled:
+    flights: tuple[Flight, ...]  # oldest first
+    label: Path  # of the latest
+    boundary: Path | None
+
+    def truth(self, profile: dict[str, Any]) -> Floats:
+        """On the grid of a rasterio profile: 1 for stress, 0 for none and NaN for unknown."""
+        grid = {name: profile[name] for name in ("crs", "transform", "width", "height")}
+        if self.label.suffix.lower() in VECTORS:
+            features = read_features(self.label, "Polygon")
+            polygons = features.areas().to_crs(grid["crs"].to_wkt())
+            verdicts = polygons.columns.get("stress", np.ones(len(polygons.geometries)))
+            if len(verdicts) < len(features.geometries) or not np.isin(verdicts, (0, 1)).all():
+                raise NdsError(
+                    f"{self.label} must hold only polygons, with a 'stress' of 1 or 0 if it has that column."
+                )
+            stressed = covered(polygons.geometries[verdicts == 1], (grid["height"], grid["width"]), grid["transform"])
+            return stressed.astype(np.float32)
+        with opened(self.label, str(self.label)) as dataset:
+            if not dataset.crs:
+                raise NdsError(f"{self.label} has no coordinate system: export it again with one.")
+            gaps = {"src_nodata": OUTSIDE if dataset.nodata in (None, 0) else dataset.nodata, "nodata": np.nan}
+            with WarpedVRT(dataset, resampling=Resampling.mode, dtype="float32", **gaps, **grid) as warped:
+                values = warped.read(1)
+            if not np.isin(values[~np.isnan(values)], (0, 1)).all() or _marks_stress_as_255(dataset):
+                raise NdsError(f"{self.label} must be 1 on stress, 0 on healthy crop and nodata elsewhere: recode it.")
+        return np.asarray(values)
+
+
+def _marks_stress_as_255(dataset: rasterio.DatasetReader) -> bool:
+    values = dataset.read(1)
+    return dataset.nodata != OUTSIDE and OUTSIDE in values and 1 not in values
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A labelled field that has been found but not yet read."""
+
+    folder: Folder
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def digest(self) -> str:
+        """Tells the field from others, wherever it is kept."""
+        return hashlib.sha256(_label_of(self.folder).read_bytes()).hexdigest()[:12]
+
+    def unpack(self, scratch: Path, card: Card) -> Labelled:
+        if (self.folder / _DATASET_LABEL).exists():
+            # The paper's networks take its pictures at the 1 m that it states, and so pixel for pixel.
+            return _unpack_dataset_field(self.folder, scratch, 1 if card.paper else DATASET_PIXEL_M)
+        if not isinstance(self.folder, Path):
+            raise NdsError(f"{self.name} holds GeoTIFFs inside a zip: unzip it first.")
+        label = Path(str(_label_of(self.folder)))
+        rasters = [path for path in sorted(self.folder.iterdir()) if path.suffix.lower() in RASTERS]
+        flights = [Flight((path,)) for path in rasters if path.stem.lower() != "label"]
+        if not flights:
+            raise NdsError(f"{self.folder} has a label but no GeoTIFF flights: add them.")
+        boundary = next((Path(str(path)) for path in _named(self.folder, "boundary", VECTORS)), None)
+        return Labelled(tuple(oldest_first(flights)), label, boundary)
+
+
+def find_fields(places: Sequence[Path]) -> list[Entry]:
+    """Each place is a field's folder, or a folder or zip that holds them."""
+    found = []
+    for place in places:
+        root = zipfile.Path(place) if zipfile.is_zipfile(place) else place.absolute()
+        if not (entries := list(_search(root)) if root.is_dir() else []):
+            raise NdsError(
+                f"{place} holds no labelled field: give the paper's dataset, or folders of GeoTIFF flights with a"
+                " label.tif (1 on stress, 0 on healthy crop) or a label.gpkg of stress polygons."
+            )
+        found += entries
+    return found
+
+
+def split(fields: Sequence[T], seed: int) -> tuple[list[T], list[T], list[T]]:
+    """For training, validation and testing: 60, 20 and 20 in a hundred, as in the paper."""
+    shuffled = [fields[number] for number in np.random.default_rng(seed).permutation(len(fields))]
+    learning, validating = max(1, len(fields) * 3 // 5), len(fields) // 5
+    return shuffled[:learning], shuffled[learning : learning + validating], shuffled[learning + validating :]
+
+
+def _search(folder: Folder) -> Iterator[Entry]:
+    if (folder / _DATASET_LABEL).exists() or _named(folder, "label", RASTERS + VECTORS):
+        yield Entry(folder)
+        return
+    for child in sorted(folder.iterdir(), key=lambda child: child.name):
+        if child.is_dir() and not child.name.startswith((".", "__MACOSX")):
+            yield from _search(child)
+
+
+def _named(folder: Folder, stem: str, suffixes: tuple[str, ...]) -> list[Folder]:
+    return [child for child in folder.iterdir() if child.name.lower() in [stem + suffix for suffix in suffixes]]
+
+
+def _label_of(folder: Folder) -> Folder:
+    label, *others = _named(folder, "label", RASTERS + VECTORS) or [folder / _DATASET_LABEL]
+    if others:
+        raise NdsError(f"{folder.name} has both {label.name} and {others[0].name}: keep one label.")
+    return label
+
+
+def _unpack_dataset_field(folder: Folder, scratch: Path, pixel_m: float) -> Labelled:
+    """Its pictures have no place or date, and can differ in size: stretching them to the label's aligns them."""
+    label = _picture(folder, _DATASET_LABEL).convert("L")
+
+    def stretched(name: str, mode: str, resampling: Image.Resampling) -> Floats:
+        return np.asarray(_picture(folder, name).convert(mode).resize(label.size, resampling))
+
+    inside, grid = stretched(_DATASET_BOUNDARY, "L", Image.Resampling.NEAREST) > 127, invented_grid(label.size, pixel_m)
+    scratch.mkdir(parents=True, exist_ok=True)
+    flights = []
+    for name in _DATASET_FLIGHTS:
+        rgb = stretched(name, "RGB", Image.Resampling.BILINEAR).transpose(2, 0, 1)
+        flights.append(Flight((scratch / f"{name}.tif",), label=f"{folder.name}/{name}"))
+        write_flight(rgb, inside & (rgb.min(axis=0) < 250), grid, flights[-1].files[0])  # gaps are white
+    return Labelled(tuple(flights), write_label(np.asarray(label) > 127, inside, grid, scratch), None)
+
+
+def _picture(folder: Folder, name: str) -> Image.Image:
+    try:
+        with (folder / name).open("rb") as file:
+            return Image.open(file).copy()
+    except (OSError, zipfile.BadZipFile) as error:
+        raise NdsError(f"{folder.name}/{name} is missing or damaged: download the dataset again.") from error

@@ -1,0 +1,100 @@
+"""What a model file says about itself. It is read without torch, so that QGIS can show it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from nds_plugin.jobs.codec import decode
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.requests import MAX_FLIGHTS
+
+FORMAT_VERSION = 2
+MODEL_SUFFIX = ".safetensors"
+PER_BAND = "log colour minus the field's median, per flight"
+ONE_GAIN = "brightness over the field's median green, per flight"
+_LONGEST_HEADER = 10_000_000
+
+
+@dataclass(frozen=True)
+class Architecture:
+    encoder_channels: tuple[int, ...] = (24, 40, 64, 96)
+    decoder_channels: tuple[int, ...] = (64, 40, 24, 16)
+    lstm_channels: int = 16
+
+
+@dataclass(frozen=True)
+class PaperArchitecture:
+    """A network of Dadsetan et al. They give no decoder or ConvLSTM sizes, so those are our choice."""
+
+    layout: str = "shared"
+    encoder: str = "efficientnet-b5"
+    inputs: tuple[str, ...] = ("rgb",)
+    flights: int = MAX_FLIGHTS
+    decoder_channels: tuple[int, ...] = (256, 128, 64, 32, 16)
+    lstm_channels: tuple[int, ...] = (16, 16)
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    trained_on: str
+    command: str
+    architecture: Architecture = Architecture()
+    paper: PaperArchitecture | None = None  # takes the place of `architecture`
+    pixel_m: float = 2.0
+    aheads: tuple[int, ...] = (0, 1, 2)  # how many flights ahead each output looks
+    horizon_days: tuple[int, ...] = (0, 10, 20)  # the days that each of those stands for
+    normalisation: str = PER_BAND
+    scores: tuple[Figure, ...] = ()
+    learned_fields: tuple[str, ...] = ()  # digests of their labels, so that they are not scored as if new
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self) -> None:
+        known = self.normalisation in (PER_BAND, ONE_GAIN) and len(self.aheads) == len(self.horizon_days) > 0
+        if not (known and 0.05 <= self.pixel_m <= 50):
+            raise ValueError("not a usable card")
+
+    @property
+    def needs_infrared(self) -> bool:
+        return self.paper is not None and self.paper.inputs != ("rgb",)
+
+    @property
+    def most_flights(self) -> int:
+        return self.paper.flights if self.paper else MAX_FLIGHTS
+
+    def horizon(self, ahead: int) -> int:
+        """Which output looks `ahead`."""
+        if ahead not in self.aheads:
+            able = " or ".join(f"Predict {number} ahead" if number else "Detect" for number in self.aheads)
+            raise NdsError(f"The model {self.name} was not trained for that: use {able}, or choose another model.")
+        return self.aheads.index(ahead)
+
+    def require_flights(self, count: int) -> None:
+        if self.paper and count < self.paper.flights:
+            raise NdsError(f"The model {self.name} needs {self.paper.flights} flights: add one, or use another model.")
+
+
+@contextmanager
+def reading_model(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise NdsError(f"{path.name} is missing, damaged or not a crop stress model: choose another model.") from error
+
+
+def read_card(path: Path) -> Card:
+    """A safetensors file starts with the length of a JSON header, whose metadata holds the card."""
+    with reading_model(path), path.open("rb") as file:
+        header = json.loads(file.read(min(int.from_bytes(file.read(8), "little"), _LONGEST_HEADER)))
+        stored = json.loads(header["__metadata__"]["card"])
+        if stored["format_version"] > FORMAT_VERSION:
+            raise NdsError(f"{path.name} was made by a newer release: update the plugin to use it.")
+        return decode(Card, stored)

@@ -1,0 +1,221 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import rasterio
+import torch
+from PIL import Image
+
+from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.cli import main
+from nds_plugin.engine.evaluation.trials import INDEX, MODEL, labelled_trials
+from nds_plugin.engine.models.files import Model, load_model, save_model
+from nds_plugin.engine.models.paper import Recurrent
+from nds_plugin.engine.pipeline import run
+from nds_plugin.engine.training import fit
+from nds_plugin.engine.training.archive import Entry, find_fields, split
+from nds_plugin.engine.training.crops import FieldCrops
+from nds_plugin.engine.training.fields import store_labelled
+from nds_plugin.engine.training.loss import paper_loss, stress_loss
+from nds_plugin.engine.training.recipes import PAPER_TABLES, PRESETS, Recipe
+from nds_plugin.engine.training.samples import Field
+from nds_plugin.engine.training.scores import Score, score
+from nds_plugin.engine.training.season_files import write_season
+from nds_plugin.engine.training.simulator.season import simulate
+from nds_plugin.engine.training.train import Training, train
+from nds_plugin.engine.vectors import trace
+from nds_plugin.jobs.card import read_card
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.requests import MapJob
+from tests.fields import flights, read_flight, write_raster, write_shapes
+
+
+def nds(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main([str(argument) for argument in arguments])
+    return stop.value.code
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("archive")
+    for seed in range(5):
+        (folder / f"field {seed}").mkdir()
+        write_season(simulate(seed, size=160, pixel_m=2), 2, folder / f"field {seed}")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def dataset_zip(field, paths, tmp_path_factory):
+    """The simulated field, laid out as the paper's dataset is: newest first, white outside, and of uneven sizes."""
+    folder = tmp_path_factory.mktemp("dataset") / "Longitudinal_Nutrient_Deficiency/field_001"
+    folder.mkdir(parents=True)
+    with rasterio.open(field / "label.tif") as dataset:
+        label = dataset.read(1)
+    for number, path in enumerate(reversed(paths)):
+        pixels = np.where(label == 255, np.uint8(255), read_flight(path)[0]).transpose(1, 2, 0)
+        Image.fromarray(pixels).convert("RGBA").resize((600 + 9 * number,) * 2).save(folder / f"image_i{number}.png")
+    for name, mask in (("nutrient_mask_g0", label == 1), ("bounday_mask", label != 255)):
+        Image.fromarray(mask).convert("RGBA").save(folder / f"{name}.png")
+    return shutil.make_archive(folder.parent, "zip", folder.parents[1], folder.parent.name)
+
+
+def detection_scores(folder):
+    return labelled_trials(find_fields([folder])[0], SHIPPED_MODEL)[0].scores()
+
+
+def test_a_field_scores_alike_as_geotiffs_with_polygon_labels_and_in_the_papers_zip(field, dataset_zip, tmp_path):
+    shutil.copytree(field, tmp_path / "polygons")
+    with rasterio.open(field / "label.tif") as dataset:
+        write_shapes(tmp_path / "polygons/LABEL.geojson", trace(dataset.read(1) == 1, dataset.transform)[0], 4326)
+    with pytest.raises(NdsError, match="keep one label"):
+        detection_scores(tmp_path / "polygons")
+    (tmp_path / "polygons/label.tif").unlink()
+    plain, *others = map(detection_scores, (field, tmp_path / "polygons", type(field)(dataset_zip)))
+    assert plain[MODEL].iou > max(0.5, plain[INDEX].iou)
+    assert [other[MODEL].iou for other in others] == pytest.approx([plain[MODEL].iou] * 2, abs=0.08)
+
+
+def test_a_label_of_0_and_255_is_refused_and_not_read_as_all_healthy(field, tmp_path):
+    shutil.copytree(field, tmp_path / "field")
+    with rasterio.open(field / "label.tif") as dataset:
+        label, place = dataset.read(), {"crs": dataset.crs, "transform": dataset.transform}
+    write_raster(tmp_path / "field/label.tif", np.uint8(label == 1) * 255, **place)
+    with pytest.raises(NdsError, match="must be 1 on stress"):
+        detection_scores(tmp_path / "field")
+
+
+def test_splits_are_the_papers_by_field_and_seeded():
+    groups = split(range(386), seed=0)
+    assert list(map(len, groups)) == [231, 77, 78]
+    assert sorted(number for group in groups for number in group) == list(range(386))
+    assert groups == split(range(386), seed=0) != split(range(386), seed=1)
+
+
+def test_a_label_counts_most_for_the_answers_that_fall_on_its_day():
+    field = Field(np.ones((4, 3, 1, 2)), np.ones((4, 1, 2), bool), (-30, -20, -10, 0), np.array([[1, np.nan]]))
+    sample = field.sample(Recipe().card("x"), ahead=1)
+    assert sample.days.tolist() == [-30, -20, -10]
+    assert (sample.weight[..., 0, 0] == 1).nonzero().tolist() == [[1, 2], [2, 1]]
+    assert not sample.weight[..., 1].any()
+
+
+def test_wise_crops_hold_stress_and_move_with_their_flights(field, tmp_path):
+    recipe = replace(PRESETS["paper"], crop_px=32, pixel_m=2)
+    card = recipe.card("x")
+    crops = FieldCrops([store_labelled(Entry(field), card, tmp_path)], card, recipe, validating=False)
+    torch.manual_seed(0)
+    samples = [crops[number] for number in range(40)]
+    assert np.mean([sample.stress.any() for sample in samples]) > 0.9  # a rotation can lose a corner
+    green, stress = (
+        torch.cat(parts) for parts in zip(*((s.colour[-1, 1], s.stress[-1, 0]) for s in samples), strict=True)
+    )
+    assert green[stress > 0.5].median() > green[stress == 0].median() + 0.05
+
+
+@pytest.mark.parametrize("loss", [stress_loss, paper_loss])
+def test_unknown_ground_teaches_nothing(loss):
+    logits = torch.zeros(1, 3, 1, 2, 2, requires_grad=True)
+    weight = torch.tensor([[1.0, 1], [0, 0]]).expand_as(logits)
+    loss(logits, torch.tensor([[1.0, 0], [1, 0]]).expand_as(logits), weight).backward()
+    assert (logits.grad.sign() == torch.tensor([[-1, 1], [0, 0]])).all()
+
+
+def test_the_head_is_a_3d_convolution():
+    recurrent, steps = Recurrent((2,), 1), torch.randn(3, 1, 2, 5, 5)
+    kernel = recurrent.head.weight.reshape(1, 3, 2, 3, 3).transpose(1, 2)
+    expected = torch.nn.functional.conv3d(steps.permute(1, 2, 0, 3, 4), kernel, recurrent.head.bias, padding=1)
+    torch.testing.assert_close(torch.stack(recurrent(list(steps)), dim=2), expected)
+
+
+@pytest.mark.parametrize("preset", [name for name in PRESETS if name.count("-") < 2 or "lstm" in name][1:])
+def test_each_variant_learns_from_every_flight_that_it_takes(preset):
+    card = PRESETS[preset].reduced().card(preset)
+    colour = torch.randn(2, card.most_flights, 3 + card.needs_infrared, 32, 32, requires_grad=True)
+    logits = Model.untrained(card).network(colour / 10, torch.ones_like(colour[:, :, 0]), None)
+    logits[:, -1].square().sum().backward()
+    assert logits.shape[2:] == (1, 32, 32)
+    assert colour.grad.abs().sum((0, 2, 3, 4)).all()
+
+
+def test_the_tables_list_every_variant():
+    assert {row.preset for rows in PAPER_TABLES.values() for row in rows} == PRESETS.keys() - {"default"}
+
+
+def test_the_full_size_paper_network_maps_a_field_and_refuses_what_it_was_not_trained_for(archive, tmp_path):
+    save_model(Model.untrained(PRESETS["paper-ahead-1"].card("b5")), model := tmp_path / "b5.safetensors")
+    season = flights(sorted(archive.glob("field 0/20*.tif")))
+    assert run(MapJob(season, tmp_path / "run", ahead=1, model=model)).days_ahead == 10
+    for chosen, ahead, message in ((season, 0, "use Predict 1 ahead"), (season[1:], 1, "needs 3 flights")):
+        with pytest.raises(NdsError, match=message):
+            run(MapJob(chosen, tmp_path / "refused", ahead, model=model))
+
+
+def test_an_index_model_takes_the_band_named_infrared(paths, tmp_path):
+    save_model(Model.untrained(PRESETS["ndvi"].reduced().card("ndvi")), model := tmp_path / "ndvi.safetensors")
+    with pytest.raises(NdsError, match="no band named as near infrared"):
+        run(MapJob(flights(paths), tmp_path / "refused", model=model))
+    rgb, seen, place = read_flight(paths[-1])
+
+    def name_bands(dataset):
+        dataset.descriptions = ("NIR", "Red", "Green", "Blue")
+
+    four = write_raster(tmp_path / "four.tif", np.uint16([2 * rgb[1].astype(int), *rgb]) * seen, name_bands, **place)
+    assert run(MapJob(flights([four]), tmp_path / "run", model=model)).model == "ndvi"
+
+
+def test_training_resumes_and_gives_a_model_that_runs(paths, tmp_path, monkeypatch):
+    steps, learn = [], fit.Fitting.training_step
+
+    def cut_once_at_the_third_step(self, batch):
+        steps.append(self.global_step)
+        if len(steps) == 3:
+            raise InterruptedError
+        return learn(self, batch)
+
+    monkeypatch.setattr(fit, "CHECKPOINT_STEPS", 2)
+    monkeypatch.setattr(fit.Fitting, "training_step", cut_once_at_the_third_step)
+    job = Training(tmp_path / "mine.safetensors", Recipe(steps=4, crop_px=64))
+    with pytest.raises(InterruptedError):
+        train(job, print)
+    train(job, print)
+    assert steps == [0, 1, 2, 2, 3]
+    assert list(tmp_path.iterdir()) == [job.out]
+    assert run(MapJob(flights(paths), tmp_path / "run", model=job.out)).model == "mine"
+
+
+def test_an_archive_trains_in_mixed_precision_and_is_then_scored_only_on_fields_held_back(archive, tmp_path, capsys):
+    model, start = tmp_path / "own.safetensors", ("--start-from", SHIPPED_MODEL, "--precision", "bf16-mixed")
+    assert nds("train", archive, "--out", model, "--steps", 2, "--reduced", *start) == 0
+    card = read_card(model)
+    assert "simulated seasons only, then 3 labelled fields" in card.trained_on
+    assert card.command == f"nds train {archive.name} --steps 2 --start-from model.safetensors --reduced --seed 0"
+    assert not torch.equal(*(load_model(path).network.head.weight for path in (model, SHIPPED_MODEL)))
+    capsys.readouterr()
+    assert nds("evaluate", archive, "--model", model, "--sheet", tmp_path / "sheet.png") == 0
+    printed = capsys.readouterr().out
+    assert printed.count(split(find_fields([archive]), 0)[2][0].name) == 6
+    assert "learned from them: 4 fields" in printed
+    assert Image.open(tmp_path / "sheet.png").size == (1200, 3 * 418)
+
+
+def test_compare_prints_the_papers_figures_beside_its_own_and_says_what_it_could_not_train(archive, tmp_path, capsys):
+    only = ("--only", "only-lstm", "--only", "ndvi")
+    for _ in range(2):
+        assert nds("compare", archive, "--out", tmp_path, "--reduced", "--steps", 2, "--no-pretrained", *only) == 0
+    printed = capsys.readouterr().out
+    figures = {figure.name: figure.value for figure in read_card(tmp_path / "only-lstm.safetensors").scores}
+    assert f"only-lstm  {figures['F1']:.2f}  {figures['IoU']:.2f}  0.48      0.43" in printed
+    assert printed.count("Training only-lstm") == 1
+    assert "ndvi was not trained" in printed
+
+
+def test_scores_on_a_map_small_enough_to_check_by_eye():
+    probability = np.array([[0.9, 0.8, 0.0, 0.7, 0.0, 0.2, 0.0, 0.9]])
+    stressed = np.array([[1, 1, 0, 0, 0, 1, 0, 0]], bool)
+    result = score(probability, stressed, counted=np.arange(8)[None] < 7)
+    assert (result.iou, result.f1, result.average_precision) == pytest.approx((1 / 2, 2 / 3, (1 + 1 + 3 / 4) / 3))
+    assert (result.patches, result.found, result.falsely_raised) == (2, 1, 1)
+    missed = score(np.zeros((1, 4)), np.ones((1, 4), bool), np.ones((1, 4), bool))
+    assert Score.pooled([result, missed]).iou == 2 / 8
