@@ -57,9 +57,10 @@ def _report(flight: Flight, job: InspectJob, reduced: Reduced | None, picture: P
 
 def _bands_in_doubt(flight: Flight) -> tuple[str, ...]:
     with opened(flight.files[0], flight.name) as dataset:
+        alpha = find_alpha(dataset)
         try:
-            find_rgb(dataset, flight.name)
+            find_rgb(dataset, alpha, flight.name)
         except BandOrderError:
-            names = dataset.descriptions[: -1 if find_alpha(dataset) else None]
+            names = dataset.descriptions[: -1 if alpha else None]
             return tuple(f"{band} {name or ''}".strip() for band, name in enumerate(names, 1))
     return ()

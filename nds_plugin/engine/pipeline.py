@@ -1,9 +1,7 @@
 """Every job, from request to files. The dock, the command line and Python callers all come through here."""
 
-import hashlib
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import overload
 
 import numpy as np
@@ -16,10 +14,13 @@ from rasterio.errors import RasterioError
 
 from nds_plugin import __version__
 from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.doctor import examine
 from nds_plugin.engine.export.deliver import deliver
 from nds_plugin.engine.export.scouting import write_scouting
+from nds_plugin.engine.imagery.cache import user_cache
 from nds_plugin.engine.imagery.survey import Survey, survey
 from nds_plugin.engine.inspection import inspect
+from nds_plugin.engine.prescription.change import write_change
 from nds_plugin.engine.prescription.marks import start_marks
 from nds_plugin.engine.prescription.patches import find_patches
 from nds_plugin.engine.prescription.rates import with_rates
@@ -27,19 +28,31 @@ from nds_plugin.engine.prescription.stress_map import RunMaps
 from nds_plugin.engine.prescription.zones import make_zones
 from nds_plugin.engine.preview import write_preview
 from nds_plugin.engine.stages import Report, Stages
+from nds_plugin.engine.training.season_files import write_sample
 from nds_plugin.engine.vectors import Features, write_polygons
 from nds_plugin.jobs import results
-from nds_plugin.jobs.card import read_card
+from nds_plugin.jobs.card import model_digest, read_card
 from nds_plugin.jobs.codec import encode
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.rates import Rates
-from nds_plugin.jobs.requests import ExportJob, InspectJob, Job, MapJob, ScoutJob, ZonesJob
-from nds_plugin.jobs.results import Export, Inspection, Result, Run, Scouting, Zoning
+from nds_plugin.jobs.requests import (
+    ChangeJob,
+    DoctorJob,
+    ExportJob,
+    InspectJob,
+    Job,
+    MapJob,
+    SampleJob,
+    ScoutJob,
+    TeachJob,
+    ZonesJob,
+)
+from nds_plugin.jobs.results import Export, Inspection, Result, Run, Scouting, Teaching, Zoning
 from nds_plugin.jobs.staging import free_stem, require_empty, require_space, staged
 from nds_plugin.jobs.zoning import ZoneSettings
 
-GDAL_SETTINGS = {"GDAL_CACHEMAX": 128 * 2**20, "GDAL_ERROR_ON_LIBJPEG_WARNING": True}  # or a cut JPEG reads as grey
+GDAL_SETTINGS = {"GDAL_CACHEMAX": 64 * 2**20, "GDAL_ERROR_ON_LIBJPEG_WARNING": True}  # or a cut JPEG reads as grey
 
 
 @overload
@@ -52,10 +65,14 @@ def run(job: ExportJob, report: Report = ...) -> Export: ...
 def run(job: ScoutJob, report: Report = ...) -> Scouting: ...
 @overload
 def run(job: InspectJob, report: Report = ...) -> Inspection: ...
+@overload
+def run(job: TeachJob, report: Report = ...) -> Teaching: ...
+@overload
+def run(job: Job, report: Report = ...) -> Result: ...
 def run(job: Job, report: Report = lambda progress: None) -> Result:
     """Does a job, and leaves its files in `job.out` only if all of it succeeds."""
-    with staged(job.out) as staging, TemporaryDirectory(prefix="nds-") as cache:
-        return execute(job, Workspace(staging, Path(cache)), report)
+    with staged(job.out) as staging, user_cache() as cache:
+        return execute(job, Workspace(staging, cache), report)
 
 
 def execute(job: Job, workspace: Workspace, report: Report) -> Result:
@@ -75,6 +92,18 @@ def execute(job: Job, workspace: Workspace, report: Report) -> Result:
                         return deliver(job, workspace.staging)
                 case ScoutJob():
                     return write_scouting(job, workspace.staging)
+                case ChangeJob():
+                    return write_change(job, workspace.staging)
+                case TeachJob():
+                    from nds_plugin.engine.teaching.teach import teach
+
+                    return teach(job, workspace, stages)
+                case SampleJob():
+                    require_empty(job.out)
+                    with stages.stage("Simulating a field", 1):
+                        return write_sample(workspace.staging)
+                case DoctorJob():
+                    return examine()
     except (OSError, RasterioError, CPLE_BaseError, DataSourceError, DataLayerError) as error:
         # Faults in the user's files have been put into words by now, so this one is in writing ours.
         reason = " ".join(str(error.__cause__ or error).split())
@@ -90,7 +119,7 @@ def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
     with stages.stage("Reading flights", 0.4) as report:
         field = survey(job.flights, job.boundary, card, workspace.cache, report)
     require_space(folder, 16 * field.grid.width * field.grid.height)
-    device = _infer(job.device, model, horizon, field, folder / results.PROBABILITY_FILE, stages)
+    device, device_notices = _infer(job.device, model, horizon, field, folder / results.PROBABILITY_FILE, stages)
     with stages.stage("Drawing zones", 0.1):
         _write_field(field, traced=job.boundary is None, path=folder / results.FIELD_FILE)
         maps = RunMaps(folder)
@@ -106,11 +135,11 @@ def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
         ahead=job.ahead,
         days_ahead=card.horizon_days[horizon],
         model=card.name,
-        model_sha256=hashlib.sha256(model.read_bytes()).hexdigest(),
+        model_sha256=model_digest(model),
         device=device,
         patches=len(patches.geometries),
         zoning=zoning,
-        notices=tuple(field.notices),
+        notices=(*field.notices, *device_notices),
         timings=tuple(stages.timings),
         made_by=__version__,
     )
@@ -118,18 +147,17 @@ def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
     return record
 
 
-def _infer(device: str, model: Path, horizon: int, field: Survey, path: Path, stages: Stages) -> str:
-    """Returns the name of the device that did it."""
+def _infer(device: str, model: Path, horizon: int, field: Survey, path: Path, stages: Stages) -> tuple[str, list[str]]:
+    """Returns the name of the device that did it, and any notice about that."""
     with stages.stage("Loading the model", 0.1):
         # torch takes seconds to import, which bad input and the other jobs need not wait for.
         from nds_plugin.engine.inference.probability import write_probability
-        from nds_plugin.engine.inference.runner import Runner
-        from nds_plugin.engine.models.files import load_model
+        from nds_plugin.engine.inference.runner import loaded
 
-        runner = Runner(load_model(model), device)
+        runner = loaded(model, device)
     with stages.stage("Looking for stress", 0.4) as report:
         write_probability(field.parts, field.grid, runner, horizon, path, report)
-    return runner.device_name
+    return runner.device_name, runner.notices
 
 
 def _write_field(field: Survey, traced: bool, path: Path) -> None:
@@ -141,8 +169,14 @@ def _write_field(field: Survey, traced: bool, path: Path) -> None:
 
 def _zone_again(job: ZonesJob, staging: Path, stages: Stages) -> Zoning:
     # A new file each time: it spares hand edits, and Windows cannot replace a file that QGIS has open.
-    path = staging / f"{free_stem('zones', job.out)}.gpkg"
+    path = staging / f"{free_stem('zones', job.out, job.out / results.PATCHES_FOLDER)}.gpkg"
     with stages.stage("Drawing zones", 1):
+        if (job.out / results.RUN_FILE).exists() and job.zoning.threshold != results.read_run(
+            job.out
+        ).zoning.settings.threshold:
+            patches = find_patches(RunMaps(job.out, with_marks=False), job.zoning.threshold)
+            (staging / results.PATCHES_FOLDER).mkdir()
+            write_polygons(patches, results.patches_beside(path))
         return _write_zones(RunMaps(job.out), job.zoning, job.rates, path)
 
 

@@ -1,5 +1,6 @@
 """Vector files: reading whatever users have, and writing polygons."""
 
+import json
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import FORMAT_VERSION
 
 Geometries = NDArray[np.object_]
+_COLLECTION = shapely.GeometryType.GEOMETRYCOLLECTION
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,14 @@ class Features:
         return self.to_crs(utm_epsg(longitude, latitude))
 
     def areas(self) -> "Features":
-        repaired = Features(np.array([polygonal(shape) for shape in self.geometries], object), self.crs, self.columns)
-        return repaired.take(~shapely.is_empty(repaired.geometries))
+        shapes = self.geometries.copy()
+        doubtful = (
+            (shapely.get_dimensions(shapes) != 2)
+            | (shapely.get_type_id(shapes) == _COLLECTION)
+            | ~shapely.is_valid(shapes)
+        )
+        shapes[doubtful] = [polygonal(shape) for shape in shapes[doubtful]]
+        return Features(shapes, self.crs, self.columns).take(~shapely.is_empty(shapes))
 
     def labelled(self, labels: dict[str, str]) -> "Features":
         texts = {name: np.full(len(self.geometries), text, object) for name, text in labels.items()}
@@ -109,13 +117,25 @@ def polygons_of(shape: shapely.Geometry | Geometries | None) -> Geometries:
 
 
 def intersecting(first: Geometries, second: Geometries) -> tuple[Integers, Integers]:
-    """Index pairs. Each is tested from its more detailed side: healthy ground can have thousands of holes."""
+    """Index pairs of areas that meet. Healthy ground can have thousands of holes, which GEOS would visit for each pair.
+
+    So the plainer one's edge is tested against the more detailed one. If they do not meet, only one that lies wholly in
+    the plainer is left.
+    """
+    (first, first_rows), (second, second_rows) = (
+        shapely.get_parts(side, return_index=True) for side in (first, second)
+    )
     ones, others = shapely.STRtree(second).query(first)
     swap = shapely.get_num_coordinates(first)[ones] < shapely.get_num_coordinates(second)[others]
     detailed, plain = np.where(swap, second[others], first[ones]), np.where(swap, first[ones], second[others])
+    corners = np.where(swap, _corners(second)[others], _corners(first)[ones])
     shapely.prepare(detailed)
-    hits = shapely.intersects(detailed, plain)
-    return ones[hits], others[hits]
+    hits = shapely.intersects(detailed, shapely.boundary(plain)) | shapely.intersects(plain, corners)
+    return first_rows[ones[hits]], second_rows[others[hits]]
+
+
+def _corners(polygons: Geometries) -> Geometries:
+    return np.asarray(shapely.get_point(shapely.get_exterior_ring(polygons), 0))
 
 
 def covered(
@@ -124,7 +144,8 @@ def covered(
     """The pixels whose centres lie in any of `geometries` or, with `touched`, that they reach at all."""
     if not len(geometries):
         return np.zeros(shape, bool)
-    return np.asarray(geometry_mask(geometries, shape, transform, all_touched=touched, invert=True))
+    outlines = list(map(json.loads, shapely.to_geojson(geometries)))  # far faster than rasterio's own conversion
+    return np.asarray(geometry_mask(outlines, shape, transform, all_touched=touched, invert=True))
 
 
 def trace(labels: Integers | Mask, transform: Affine) -> tuple[Geometries, Integers]:
@@ -132,7 +153,11 @@ def trace(labels: Integers | Mask, transform: Affine) -> tuple[Geometries, Integ
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*'Memory' driver")  # rasterio 1.4 on GDAL 3.11 and later
         found = list(shapes(labels.astype(np.int32), mask=labels != 0, transform=transform))
-    outlines = np.array([shapely.geometry.shape(outline) for outline, _ in found], object)
+    polygons = [outline["coordinates"] for outline, _ in found]
+    rings = [ring for polygon in polygons for ring in polygon]
+    points = np.array([point for ring in rings for point in ring], float).reshape(-1, 2)
+    starts = [np.cumsum([0, *map(len, parts)]) for parts in (rings, polygons)]
+    outlines = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, starts)
     return outlines, np.array([label for _, label in found], int)
 
 

@@ -1,5 +1,6 @@
 """What a model file says about itself. It is read without torch, so that QGIS can show it."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ class Architecture:
     encoder_channels: tuple[int, ...] = (24, 40, 64, 96)
     decoder_channels: tuple[int, ...] = (64, 40, 24, 16)
     lstm_channels: int = 16
+    taught_channels: int = 0
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,11 @@ def reading_model(path: Path) -> Iterator[None]:
         yield
     except (OSError, AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
         raise NdsError(f"{path.name} is missing, damaged or not a crop stress model: choose another model.") from error
+
+
+def model_digest(path: Path) -> str:
+    with reading_model(path):
+        return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def read_card(path: Path) -> Card:

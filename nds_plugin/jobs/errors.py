@@ -1,5 +1,7 @@
 """Errors whose message is meant for the user."""
 
+import re
+
 
 class NdsError(Exception):
     """The job cannot be done. The message names the file, the fault and the remedy."""
@@ -15,3 +17,20 @@ class HighDoseError(NdsError):
 
 class BandOrderError(NdsError):
     """Only the user can say which bands are red, green and blue."""
+
+
+_REMEDIES = {
+    "winerror (126|1114)|dll load failed": "install Microsoft's Visual C++ Redistributable, then try again",
+    "proj.db": "remove PROJ_LIB and PROJ_DATA from the computer's environment variables",
+    "no space|not enough space|os error 28|os error 112": "free some space, then try again",
+    "certificate|unknownissuer": "ask your IT staff to add their proxy's certificate to this computer",
+    "(access is|permission) denied|group policy": "choose another folder, or ask IT staff to allow this one",
+    "dns error|connect|timed out|proxy": "check the connection and QGIS's proxy settings, then try again",
+    "not found in the provided package|index lookups were disabled": "add the missing wheel to the folder",
+}
+
+
+def remedy(fault: str) -> str:
+    """For a fault in installing or starting the engine."""
+    known = (advice for signs, advice in _REMEDIES.items() if re.search(signs, fault, re.IGNORECASE))
+    return next(known, "repair the engine under Raster > Crop Stress > Engine, or install its libraries again")

@@ -1,6 +1,7 @@
 """The jobs that the dock and the command line ask the engine to do."""
 
 import datetime
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -113,6 +114,64 @@ class ScoutJob:
 
     run: Path
     out: Path
+    patches: Path | None = None  # by default, the run's first
 
 
-Job = InspectJob | MapJob | ZonesJob | ExportJob | ScoutJob
+@dataclass(frozen=True)
+class ChangeJob:
+    """Adds to the forecast run `out` a file of what it flags and the run `detection` does not."""
+
+    out: Path
+    detection: Path
+    threshold: float = options.THRESHOLD.default
+
+
+@dataclass(frozen=True)
+class TeachJob:
+    """Writes the model `file` into the folder `out`."""
+
+    run: Path
+    out: Path
+    file: str
+    labels: Path | None = None  # by default, the run's marks
+    model: Path | None = None
+    flights: tuple[Flight, ...] = ()  # where they are now, if they have moved since the run
+
+    def __post_init__(self) -> None:
+        if not self.name.strip(". ") or re.search(r'[<>:"/\\|?*]', self.file):
+            raise NdsError('A model needs a name that is fit for a file, without any of < > : " / \\ | ? *.')
+
+    @property
+    def name(self) -> str:
+        return self.file.removesuffix(".safetensors")
+
+
+@dataclass(frozen=True)
+class SampleJob:
+    """Writes the flights and boundary of a simulated field to try things on."""
+
+    out: Path
+
+
+@dataclass(frozen=True)
+class DoctorJob:
+    """Checks the engine, by running the model."""
+
+    out: Path
+
+
+@dataclass(frozen=True)
+class BatchSettings:
+    out: Path
+    ahead: int = 0
+    model: Path | None = None
+    device: str = "auto"
+    zoning: ZoneSettings = ZoneSettings()
+
+    def __post_init__(self) -> None:
+        if self.ahead:
+            options.AHEAD.check(self.ahead)
+        object.__setattr__(self, "device", options.choice("The device", self.device, options.DEVICES))
+
+
+Job = InspectJob | MapJob | ZonesJob | ExportJob | ScoutJob | ChangeJob | TeachJob | SampleJob | DoctorJob

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nds_plugin.jobs.codec import decode
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.measures import METRIC, Measures
 from nds_plugin.jobs.requests import Flight
 from nds_plugin.jobs.totals import Totals
 from nds_plugin.jobs.zoning import ZoneSettings
@@ -20,6 +21,7 @@ MARKS_FILE = "marks.gpkg"
 ZONES_FILE = "zones.gpkg"
 PREVIEW_FILE = "preview.png"
 RUN_FILE = "run.json"
+PATCHES_FOLDER = "patches"
 
 
 @dataclass(frozen=True)
@@ -61,16 +63,18 @@ class Zoning:
 
     @property
     def summary(self) -> str:
-        unseen = f" {self.unseen_ha:.2f} ha was not seen and gets the base rate." if self.unseen_ha else ""
+        return self.summary_in(METRIC)
+
+    def summary_in(self, measures: Measures) -> str:
+        area = measures.area
+        unseen = f" {area(self.unseen_ha)} was not seen and gets the base rate." if self.unseen_ha else ""
         kept_clear = ""
         if self.settings.no_spray:
-            kept_clear = (
-                f" {self.no_spray_ha:.2f} ha is no-spray." if self.no_spray_ha else " No no-spray area is near."
-            )
+            kept_clear = f" {area(self.no_spray_ha)} is no-spray." if self.no_spray_ha else " No no-spray area is near."
         return (
-            f"Stress zones cover {self.treated_ha:.2f} of {self.field_ha:.2f} ha. They leave out"
-            f" {self.stress_dropped_ha:.2f} ha of stress"
-            f" and take in {self.healthy_treated_ha:.2f} ha of healthy crop.{unseen}{kept_clear}"
+            f"Stress zones cover {self.treated_ha / measures.hectares:.2f} of {area(self.field_ha)}. They leave out"
+            f" {area(self.stress_dropped_ha)} of stress"
+            f" and take in {area(self.healthy_treated_ha)} of healthy crop.{unseen}{kept_clear}"
         )
 
 
@@ -122,11 +126,19 @@ class Run:
 
     @property
     def summary(self) -> str:
+        return self.summary_in(METRIC)
+
+    def summary_in(self, measures: Measures) -> str:
         if not self.patches:
             return f"{self.title}: no patch stands out. A shortage that is even across the field cannot be seen."
         patches = "1 patch" if self.patches == 1 else f"{self.patches} patches"
         share = self.zoning.stressed_ha / self.zoning.field_ha
-        return f"{self.title}: {self.zoning.stressed_ha:.2f} ha in {patches}, {share:.1%} of the field."
+        return f"{self.title}: {measures.area(self.zoning.stressed_ha)} in {patches}, {share:.1%} of the field."
+
+
+def patches_beside(zones: Path) -> Path:
+    """Zones that were drawn at another threshold than their run's have patches of their own."""
+    return zones.parent / PATCHES_FOLDER / zones.name
 
 
 def read_run(folder: Path) -> Run:
@@ -152,4 +164,62 @@ class Scouting:
     points: int
 
 
-Result = Inspection | Run | Zoning | Export | Scouting
+@dataclass(frozen=True)
+class Change:
+    file: str
+    new_ha: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Teaching:
+    file: str
+    started_from: str
+    marks: int
+    unusable_marks: int
+    earlier_marks: int
+    right: Comparison | None  # the share of held-out marks' ground; None if there were too few
+    flagged: Comparison  # the share of this field's unmarked ground
+
+    @property
+    def is_better(self) -> bool:
+        return self.right is not None and round(self.right.after, 2) > round(self.right.before, 2)
+
+    @property
+    def summary(self) -> str:
+        earlier = f", and the {self.earlier_marks} that it had before" if self.earlier_marks else ""
+        lines = [f"Taught {self.started_from} with {self.marks} mark{'s' * (self.marks > 1)}{earlier}."]
+        if self.unusable_marks:
+            lines.append(f"Left out, as too small, overruled or off the flown field: {self.unusable_marks}.")
+        if self.right is None:
+            lines.append("That is too few to test it, so it may be no better: make six marks or more.")
+        else:
+            lines.append(
+                f"On marks held out it gets {self.right.after:.0%} right, against {self.right.before:.0%} before."
+            )
+            if not self.is_better:
+                verdict = "worse" if self.right.after < self.right.before - 0.005 else "no better"
+                lines.append(f"That is {verdict}: keep using {self.started_from}, or mark where it is wrong.")
+        lines.append(f"It flags {self.flagged.after:.1%} of the unmarked ground, against {self.flagged.before:.1%}.")
+        return " ".join(lines)
+
+
+@dataclass(frozen=True)
+class SampleField:
+    flights: tuple[str, ...]
+    boundary: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    lines: tuple[str, ...]
+    device: str = ""
+    problem: str | None = None
+
+
+Result = Inspection | Run | Zoning | Export | Scouting | Change | Teaching | SampleField | Diagnosis

@@ -49,6 +49,12 @@ def require_space(folder: Path, size_bytes: int) -> None:
         raise NdsError(f"The disk that holds {folder.parent} is too full: free {needed / 1e6:,.0f} MB and try again.")
 
 
+def clear_leftovers(folder: Path) -> None:
+    """The staging folders of processes that were killed."""
+    for entry in filter(_is_staging, folder.iterdir()):
+        shutil.rmtree(entry, ignore_errors=True)
+
+
 def free_stem(stem: str, *folders: Path) -> str:
     """`stem`, or it with a number, such that nothing in `folders` has that name in any letter case or ending."""
     taken = {entry.name.split(".")[0].casefold() for folder in folders for entry in folder.glob("*")}

@@ -9,6 +9,7 @@ HEALTHY, UNSEEN, NO_SPRAY, CHECK, STRESS = "healthy", "unseen", "no-spray", "che
 
 # Whether fertiliser can help. A mark's `stress` column holds this, as 1 or 0.
 CAUSES = {"nitrogen": True, "sulphur": True, "other nutrient": True, "water": False, "disease": False}
+POINT_RADIUS_M = 5  # of the ground that a scout's point stands for: about a phone's error
 
 
 def stress_classes(count: int) -> list[str]:

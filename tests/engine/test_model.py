@@ -31,7 +31,7 @@ def test_an_answer_uses_earlier_flights_and_the_days_between_but_no_later_flight
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA graphics card")
 def test_cuda_agrees_with_the_cpu(sample):
-    inputs = sample.colour[None].numpy(), sample.seen[None].numpy(), sample.days.tolist()
+    inputs = sample.colour[None].numpy(), sample.seen[None].numpy(), sample.days.tolist(), 0
     on_cpu, on_cuda = (Runner(load_model(SHIPPED_MODEL), device).probability(*inputs) for device in ("cpu", "cuda"))
     assert np.abs(on_cpu - on_cuda).mean() < 0.005
 

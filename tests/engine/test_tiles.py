@@ -71,7 +71,7 @@ def test_tiles_leave_no_seam():
 
     def answer(tile):
         window = (None, ..., *tile.slices_in(area))
-        return runner.probability(colour[window], season.seen[window], list(season.days))[0, 0]
+        return runner.probability(colour[window], season.seen[window], list(season.days), 0)[0]
 
     tiling = Tiling(area, 32)
     tiled, whole = assemble(tiling, ((tile, answer(tile)) for tile in tiling.tiles)), answer(area)

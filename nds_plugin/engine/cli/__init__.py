@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from nds_plugin.engine.cli import demo, maps, prescriptions, training
+from nds_plugin.engine.cli import demo, maps, prescriptions, season, training
 from nds_plugin.engine.cli.spelling import spread_dates
 from nds_plugin.jobs.errors import NdsError
 
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (maps, prescriptions, demo, training):
+for commands in (maps, prescriptions, season, demo, training):
     app.add_typer(commands.app)
 
 

@@ -68,13 +68,12 @@ def train(
     require_new(out)
     require_extra("lightning", "train")
     from nds_plugin.engine.training import train as training
+    from nds_plugin.engine.training.fit import Hardware
 
     recipe = _adjusted(PRESETS[preset], steps, reduced, no_pretrained)
     chosen = {"preset": preset != "default" and preset, "steps": recipe.steps, "start-from": start_from}
     command = _command("train", fields, seed, chosen | {"reduced": reduced, "no-pretrained": no_pretrained})
-    job = training.Training(
-        out, recipe, tuple(fields or ()), seed, start_from, command, training.Hardware(devices, precision)
-    )
+    job = training.Training(out, recipe, tuple(fields or ()), seed, start_from, command, Hardware(devices, precision))
     if card := training.train(job, typer.echo):
         typer.echo("".join(f"{figure.name}: {figure.value:g}. " for figure in card.scores) + f"Model: {out}")
 
@@ -93,7 +92,8 @@ def compare(
     presets = [options.choice("The preset", name, list(PRESETS)[1:]) for name in only or ()]
     require_extra("lightning", "train")
     from nds_plugin.engine.evaluation import comparison
-    from nds_plugin.engine.training.train import Hardware, Training
+    from nds_plugin.engine.training.fit import Hardware
+    from nds_plugin.engine.training.train import Training
 
     command = _command("compare", fields, seed, {"steps": steps, "reduced": reduced, "no-pretrained": no_pretrained})
     job = Training(out, Recipe(), tuple(fields or ()), seed, command=command, hardware=Hardware(devices=1))

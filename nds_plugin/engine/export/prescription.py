@@ -42,7 +42,7 @@ class Prescription:
     @cached_property
     def outline(self) -> shapely.Geometry:
         """Of the whole field, in WGS84. Hairline gaps between zones are closed."""
-        grown = shapely.union_all(shapely.buffer(self.zones.geometries, OVERLAP_TOLERANCE_M, join_style="mitre"))
+        grown = shapely.union_all(self.zones.geometries).buffer(OVERLAP_TOLERANCE_M, join_style="mitre")
         field = grown.buffer(-OVERLAP_TOLERANCE_M, join_style="mitre").simplify(OVERLAP_TOLERANCE_M)
         return polygonal(reproject(np.array([field]), self.zones.crs, 4326)[0])
 

@@ -1,6 +1,7 @@
 """What the user should know before a prescription goes to the machine."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +11,23 @@ from nds_plugin.engine.export.prescription import Prescription
 from nds_plugin.engine.prescription.marks import read_marks
 from nds_plugin.engine.vectors import Geometries
 from nds_plugin.jobs import zoning
+from nds_plugin.jobs.measures import BY_AREA_UNIT
 from nds_plugin.jobs.results import MARKS_FILE, RUN_FILE, read_run
 
 SCOUTED_REACH_M = 20  # zones overhang the patch that a scout confirmed by up to a cell
 
 
 def review(prescription: Prescription, run_folder: Path) -> Iterator[str]:
-    zones, rates = prescription.zones, prescription.rates
+    zones, rates, area = prescription.zones, prescription.rates, partial(_area, prescription)
     stress = np.array([name.startswith(zoning.STRESS) for name in zones.columns["class"]]) & (rates > 0)
     if stress.any():
         yield from _on_scouting(prescription, zones.geometries[stress], run_folder)
     unseen = (zones.columns["class"] == zoning.UNSEEN) & (rates > 0)
     if unseen.any():
-        yield f"{_hectares(zones.geometries[unseen])} that the latest flight does not show gets product too."
+        yield f"{area(zones.geometries[unseen])} that the latest flight does not show gets product too."
     healthy = (zones.columns["class"] == zoning.HEALTHY) & (rates >= rates[stress].min(initial=np.inf))
     if healthy.any():
-        yield f"{_hectares(zones.geometries[healthy])} classed as healthy gets as much as stressed ground, or more."
+        yield f"{area(zones.geometries[healthy])} classed as healthy gets as much as stressed ground, or more."
     if (run_folder / RUN_FILE).exists():
         run = read_run(run_folder)
         if run.ahead:
@@ -35,13 +37,14 @@ def review(prescription: Prescription, run_folder: Path) -> Iterator[str]:
 
 def _on_scouting(prescription: Prescription, treated: Geometries, run_folder: Path) -> Iterator[str]:
     marks = read_marks(run_folder / MARKS_FILE, prescription.zones.crs)
+    area = partial(_area, prescription)
     confirmed = marks.take(marks.columns["stress"] == 1)
     unscouted = shapely.difference(treated, shapely.union_all(confirmed.geometries).buffer(SCOUTED_REACH_M))
-    yield f"{_hectares(unscouted)} of the {_hectares(treated)} of stress zones is unscouted."
+    yield f"{area(unscouted)} of the {area(treated)} of stress zones is unscouted."
     for cause in sorted(set(confirmed.columns["cause"]) - {"", "nitrogen"}):
         marked = confirmed.geometries[confirmed.columns["cause"] == cause]
-        yield f"{_hectares(marked)} is marked as {cause}: check that the product supplies it."
+        yield f"{area(marked)} is marked as {cause}: check that the product supplies it."
 
 
-def _hectares(shapes: Geometries) -> str:
-    return f"{shapely.area(shapes).sum() / 10_000:.2f} ha"
+def _area(prescription: Prescription, shapes: Geometries) -> str:
+    return BY_AREA_UNIT[prescription.unit.area].area(shapely.area(shapes).sum() / 10_000)

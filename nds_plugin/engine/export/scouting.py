@@ -17,7 +17,7 @@ MOST_POINTS = 20
 
 
 def write_scouting(job: ScoutJob, staging: Path) -> Scouting:
-    patches = read_features(job.run / STRESS_FILE)
+    patches = read_features(job.patches or job.run / STRESS_FILE)
     if not len(patches.geometries):
         raise NdsError(f"{job.run.name} has no stress patches, so there is nothing to scout.")
     ranked = patches.take(np.argsort(-patches.columns["area_ha"] * patches.columns["mean_probability"])[:MOST_POINTS])

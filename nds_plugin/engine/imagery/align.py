@@ -1,5 +1,7 @@
 """Finds how far an earlier flight sits from the latest, as flights without RTK do."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from scipy import fft, ndimage
 
@@ -14,14 +16,18 @@ MIN_PROMINENCE = 7  # standard deviations of the correlation
 MAX_RIVAL = 0.7  # of the peak: rows and tramlines give a ridge or a comb, where a true match gives one peak
 
 
-def find_offset(earlier: Reduced, latest: Reduced, field: Grid) -> tuple[float, float] | None:
-    """Pixels right and down at which `earlier` shows the latest flight's ground; None unless the match is sure."""
+def find_offsets(flights: list[Reduced], field: Grid) -> list[tuple[float, float] | None]:
+    """Pixels right and down at which each earlier flight shows the latest's ground; None unless the match is sure."""
     width, height = min(field.width, WINDOW_PX), min(field.height, WINDOW_PX)
     window = field.part((field.width - width) // 2, (field.height - height) // 2, width, height)
-    moving, fixed = (_detail(*flight.read(window)) for flight in (earlier, latest))
+    with ThreadPoolExecutor() as pool:
+        *earlier, latest = pool.map(lambda flight: _detail(*flight.read(window)), flights)
+        return list(pool.map(lambda moving: _offset(moving, latest, round(MAX_SHIFT_M / field.pixel_m)), earlier))
+
+
+def _offset(moving: Floats, fixed: Floats, reach: int) -> tuple[float, float] | None:
     if np.count_nonzero(moving * fixed) < FEWEST_PX:
         return None
-    reach = round(MAX_SHIFT_M / field.pixel_m)
     match = _correlation(moving, fixed, reach)
     down, right = (int(index) - reach for index in np.unravel_index(match.argmax(), match.shape))
     rows, columns = np.indices(match.shape) - reach

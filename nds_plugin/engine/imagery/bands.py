@@ -30,9 +30,8 @@ _NANOMETRES = {
 }
 
 
-def find_rgb(dataset: DatasetReader, name: str) -> tuple[int, ...]:
+def find_rgb(dataset: DatasetReader, alpha: int | None, name: str) -> tuple[int, ...]:
     """Band numbers, counted from 1."""
-    alpha = find_alpha(dataset)
     bands = [band for band in dataset.indexes if band != alpha]
     named = {band: colour for band in bands if (colour := named_colour(dataset, band))}
     tagged = {band: dataset.colorinterp[band - 1].name for band in bands}

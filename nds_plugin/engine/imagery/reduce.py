@@ -1,6 +1,5 @@
 """Reads a flight once, a strip at a time, and area-averages it onto the metric lattice."""
 
-import hashlib
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -17,16 +16,18 @@ from rasterio.transform import Affine
 from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
+from scipy import ndimage
 
 from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.imagery.cache import cached_path
+from nds_plugin.engine.imagery.overviews import coarsest_true
 from nds_plugin.engine.imagery.source import Source, opened
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.staging import require_space
 
 CHUNK_PX = 4_000_000
 MAX_SOURCE_PX = 20_000_000_000
-CACHED_FLIGHTS = 9
 SCRATCH_BYTES_PER_PX = 600  # three flights at once, each binned at up to a third of the pixel size
 SCRATCH = {"driver": "GTiff", "dtype": "float32", "tiled": True, "bigtiff": "if_safer"}
 
@@ -47,7 +48,9 @@ class Reduced:
             image = image[:, :, :-1] * (1 - across) + image[:, :, 1:] * across
         if along:
             image = image[:, :-1] * (1 - along) + image[:, 1:] * along
-        return np.nan_to_num(image), ~np.isnan(image.sum(axis=0))
+        unseen = np.isnan(image.sum(axis=0))
+        np.copyto(image, 0, where=unseen)
+        return image, ~unseen
 
     def _pixels(self, area: Grid) -> Floats:
         image = np.full((self.bands, *area.shape), np.nan, np.float32)
@@ -59,7 +62,7 @@ class Reduced:
 
 def reduce(sources: list[Source], grid: Grid, cache: Path, advance: Callable[[float], None]) -> Reduced:
     """`advance` is told each share of the work as it is done. An unchanged flight comes from `cache`."""
-    reduced = Reduced(cache / f"{_fingerprint(sources, grid)}.tif", grid, sum(len(source.bands) for source in sources))
+    reduced = Reduced(cached_path(cache, sources, grid), grid, sum(len(source.bands) for source in sources))
     if reduced.path.exists():
         reduced.path.touch()
         advance(1)
@@ -68,32 +71,19 @@ def reduce(sources: list[Source], grid: Grid, cache: Path, advance: Callable[[fl
     with TemporaryDirectory(dir=cache) as scratch:
         binned = [Path(scratch, f"{number}.tif") for number in range(len(sources))]
         for source, path in zip(sources, binned, strict=True):
-            _write_bins(source, grid, path, lambda share: advance(share / len(sources)))
+            _write_bins(
+                coarsest_true(source, grid.pixel_m / 2), grid, path, lambda share: advance(share / len(sources))
+            )
         coarse = sources[0].pixel_m > grid.pixel_m
         _warp(binned, grid, Resampling.bilinear if coarse else Resampling.average, Path(scratch, "reduced.tif"))
         Path(scratch, "reduced.tif").replace(reduced.path)
     return reduced
 
 
-def trim_cache(cache: Path) -> None:
-    for stale in sorted(cache.glob("*.tif"), key=lambda path: -path.stat().st_mtime)[CACHED_FLIGHTS:]:
-        stale.unlink()
-
-
-def _fingerprint(sources: list[Source], grid: Grid) -> str:
-    files: list[Path] = []
-    for source in sources:
-        with opened(source.path, source.name) as dataset:
-            files += map(Path, dataset.files)  # with masks, world files and what a VRT points at
-    stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.exists()]
-    return hashlib.sha256(repr((sources, grid, stamps)).encode()).hexdigest()[:24]
-
-
 def _write_bins(source: Source, grid: Grid, path: Path, advance: Callable[[float], None]) -> None:
     """Means over square bins of source pixels, then the share of each bin that is imagery.
 
-    Means count gaps as 0, so they can be averaged again and divided by the share. Overviews are not used: one made by
-    nearest neighbour turns crop rows into stripes.
+    Means count gaps as 0, so they can be averaged again and divided by the share.
     """
     factor = max(1, int(grid.pixel_m / source.pixel_m / 2))
     region = _region(source, grid)
@@ -129,8 +119,11 @@ def _read_bins(source: Source, region: Window, factor: int) -> Iterator[tuple[Wi
             np.array([values[band - 1] for band in source.bands], np.float32)[:, None, None]
             for values in (dataset.scales, dataset.offsets)
         )
+    with opened(source.path, source.name, overview_level=source.overview) as dataset:
         for window in _chunks(region, factor, *dataset.block_shapes[0]):
             pixels, seen = source.read(dataset, window)
+            if source.overview is not None:  # its outermost pixels can be mixed with the collar
+                seen = ndimage.minimum_filter(seen, 3)
             share = _bin_means(seen[None], factor)
             if not seen.all():
                 np.copyto(pixels, 0, where=~seen)

@@ -40,6 +40,7 @@ class Source:
     crs: CRS
     transform: Affine
     shape: tuple[int, int]
+    overview: int | None = None  # the level that `transform` and `shape` are of
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -89,12 +90,14 @@ class Source:
 
 
 @contextmanager
-def opened(path: Path, name: str) -> Iterator[DatasetReader]:
+def opened(path: Path, name: str, **options: int | str | None) -> Iterator[DatasetReader]:
     if not path.is_file():
         raise NdsError(f"{path} is not a file that exists: check the path.")
     try:
         with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            dataset = rasterio.open(path.absolute())
+            dataset = rasterio.open(
+                path.absolute(), **{key: value for key, value in options.items() if value is not None}
+            )
         with dataset:
             yield dataset
     except RasterioError as error:
@@ -138,10 +141,11 @@ def _open_source(flight: Flight, path: Path, name: str) -> Source:
             raise NdsError(f"{name} has no position on the map: use the georeferenced mosaic, with its world file.")
         if not crs or not (crs.is_projected or crs.is_geographic):
             raise NdsError(f"{name} has no coordinate system: set its CRS in QGIS, or export it again with one.")
-        bands = (1,) if len(flight.files) == 3 else flight.bands or find_rgb(dataset, name)
+        alpha = find_alpha(dataset)
+        bands = (1,) if len(flight.files) == 3 else flight.bands or find_rgb(dataset, alpha, name)
         if not set(bands) <= set(dataset.indexes):
             raise NdsError(f"{name} has only {dataset.count} bands: choose red, green and blue among them.")
-        alpha = find_alpha(dataset) if dataset.count not in bands else None
+        alpha = None if alpha in bands else alpha
         declared = {dataset.nodatavals[band - 1] for band in bands} - {None}
         nodata = (*flight.nodata, *((value, value) for value in declared))
         source = Source(name, path, bands, alpha, nodata, crs, dataset.transform, dataset.shape)

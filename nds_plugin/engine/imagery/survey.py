@@ -13,10 +13,11 @@ import shapely
 from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.grid import Grid, utm_epsg
 from nds_plugin.engine.imagery import notes
-from nds_plugin.engine.imagery.align import MAX_SHIFT_M, find_offset
+from nds_plugin.engine.imagery.align import MAX_SHIFT_M, find_offsets
 from nds_plugin.engine.imagery.boundary import flown_outline, mostly_flown, split_into_parts
+from nds_plugin.engine.imagery.cache import trim
 from nds_plugin.engine.imagery.field import FieldPart, Take, view_part
-from nds_plugin.engine.imagery.reduce import Reduced, reduce, trim_cache
+from nds_plugin.engine.imagery.reduce import Reduced, reduce
 from nds_plugin.engine.imagery.sequence import days_flown, oldest_first
 from nds_plugin.engine.imagery.source import Source, open_flight
 from nds_plugin.engine.vectors import read_polygons
@@ -71,7 +72,7 @@ def survey(
         raise NdsError(f"{flights[-1].name} shows next to nothing in colour: choose the RGB mosaic of a whole field.")
     grid = _within_limits(Grid.covering(shapely.total_bounds(outlines), epsg, pixel_m), flights[-1].name)
     largest = Grid.covering(max(outlines, key=shapely.area).bounds, epsg, pixel_m)
-    matches = [*(find_offset(earlier, reduced[-1], largest) for earlier in reduced[:-1]), (0, 0)]
+    matches = [*find_offsets(reduced, largest), (0, 0)]
     offsets = [match or (0, 0) for match in matches]
     days = days_flown(flights)
     takes = [
@@ -138,7 +139,7 @@ def _reduce_all(
         done.append(share)
         report(sum(done) / len(sources))
 
-    trim_cache(cache)
+    trim(cache)
     with ThreadPoolExecutor(len(sources)) as pool:
         try:
             return list(pool.map(lambda flight, grid: reduce(flight, grid, cache, advance), sources, grids))

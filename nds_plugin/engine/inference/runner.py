@@ -1,35 +1,95 @@
-"""A model on the device that will run it."""
+"""A model on the device that will run it. Whatever goes wrong on a graphics card, the CPU gives the answer."""
+
+import threading
+from contextlib import nullcontext
+from copy import deepcopy
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from nds_plugin.engine.arrays import Floats, Mask, exactly
-from nds_plugin.engine.models.files import Model
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.engine.inference.devices import CPU, choose_device, name_of, tiles_that_fit
+from nds_plugin.engine.inference.tiles import TILE_PX
+from nds_plugin.engine.models.files import Model, load_model
+from nds_plugin.jobs.card import model_digest
 
-CUDA_BATCH_TILES = 8
+PAPER_TILE_PX = 896  # its networks are slow enough for less overlap to be worth the memory
+_LOADING = threading.Lock()
 
 
 class Runner:
     def __init__(self, model: Model, device: str) -> None:
-        if device == "cuda" and not torch.cuda.is_available():
-            raise NdsError("No CUDA graphics card is available to the engine: choose the device 'cpu' or 'auto'.")
         self.card = model.card
-        self.on_cuda = device != "cpu" and torch.cuda.is_available()
-        self.device = torch.device("cuda" if self.on_cuda else "cpu")
-        self.network = model.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        # Larger batches make a CPU no faster, only hungrier.
-        self.batch_tiles = CUDA_BATCH_TILES if self.on_cuda else 1
+        self.tile_px = PAPER_TILE_PX if model.card.paper else TILE_PX
+        self.device, self.notices = choose_device(device)
+        # While one batch is in the network, another is read and copied. Apple's GPU takes only one thread.
+        self.lanes = 2 if self.device.type == "cuda" or (self.device == CPU and not model.card.paper) else 1
+        self.batch_tiles, self._half = 1, self.device.type == "cuda"
+        self._networks: dict[torch.device, nn.Module] = {CPU: model.network.to(CPU, memory_format=torch.channels_last)}  # type: ignore[call-overload]
+        self._lane = threading.local()
+        try:
+            if self.device != CPU:
+                self._networks[self.device] = deepcopy(model.network).to(self.device)
+                self.batch_tiles = tiles_that_fit(self.device, self.tile_px, self.lanes)
+        except RuntimeError as error:
+            self._fall_back(error)
 
     @property
     def device_name(self) -> str:
-        return torch.cuda.get_device_name(self.device) if self.on_cuda else "CPU"
+        return name_of(self.device)
 
-    def probability(self, colour: Floats, seen: Mask, days: list[int]) -> Floats:
-        """(tiles, horizons, rows, columns) from inputs shaped as `StressNet.forward` takes them."""
+    def probability(self, colour: Floats, seen: Mask, days: list[int], horizon: int) -> Floats:
+        """(tiles, rows, columns) from inputs shaped as `StressNet.forward` takes them."""
         if self.card.paper:
-            colour, seen = (exactly(self.card.paper.flights, pixels, axis=1) for pixels in (colour, seen))
-        inputs = (torch.from_numpy(array).to(self.device) for array in (colour, seen, np.tile(days, (len(seen), 1))))
-        with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=self.on_cuda):
-            logits: torch.Tensor = self.network(*inputs)[:, -1]
-        return logits.float().sigmoid().cpu().numpy()
+            colour, seen = exactly(self.card.most_flights, colour, 1), exactly(self.card.most_flights, seen, 1)
+        device, half = self.device, self._half
+        try:
+            answers = self._forward(device, half, colour, seen, np.tile(days, (len(seen), 1)), horizon)
+            if not half or np.isfinite(answers).all():
+                return answers
+            self._half = False  # it overflowed
+        except RuntimeError as error:
+            if device == CPU:
+                raise
+            if isinstance(error, torch.cuda.OutOfMemoryError) and len(seen) > 1:
+                self.batch_tiles = len(seen) // 2
+            else:
+                self._fall_back(error)
+        step = self.batch_tiles
+        parts = (slice(start, start + step) for start in range(0, len(seen), step))
+        return np.concatenate([self.probability(colour[part], seen[part], days, horizon) for part in parts])
+
+    def _forward(
+        self, device: torch.device, half: bool, colour: Floats, seen: Mask, days: Floats, horizon: int
+    ) -> Floats:
+        on_cuda = device.type == "cuda"
+        if on_cuda and not hasattr(self._lane, "stream"):
+            torch.cuda.synchronize()  # the weights were copied on another stream
+            self._lane.stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        with torch.inference_mode(), torch.cuda.stream(self._lane.stream) if on_cuda else nullcontext():
+            inputs = [torch.from_numpy(np.ascontiguousarray(array)) for array in (colour, seen, days)]
+            inputs = [
+                part.pin_memory().to(device, non_blocking=True) if on_cuda else part.to(device) for part in inputs
+            ]
+            with torch.autocast("cuda", torch.float16) if half else nullcontext():
+                logits: Tensor = self._networks[device](*inputs)[:, -1, horizon].float()
+            return torch.where(logits.isfinite(), logits.sigmoid(), torch.nan).cpu().numpy()
+
+    def _fall_back(self, error: RuntimeError) -> None:
+        reason = str(error).strip().partition("\n")[0][:120]
+        self.device, self.batch_tiles, self._half = CPU, 1, False
+        self.notices = [f"The CPU did the work, as the graphics card failed ({reason})."]
+
+
+def loaded(model: Path, device: str) -> Runner:
+    """A worker keeps one model ready from job to job."""
+    with _LOADING:
+        return _last_loaded(model, model_digest(model), device)
+
+
+@lru_cache(maxsize=1)
+def _last_loaded(model: Path, digest: str, device: str) -> Runner:
+    return Runner(load_model(model), device)

@@ -1,6 +1,5 @@
 """The convolutional LSTM of Shi et al. (2015), without peepholes."""
 
-import torch
 from torch import Tensor, nn
 
 
@@ -13,12 +12,15 @@ class ConvLSTM(nn.Module):
     def forward(self, steps: list[Tensor]) -> list[Tensor]:
         """The hidden state after each step; every tensor is (batch, channels, rows, columns)."""
         states: list[Tensor] = []
-        cell: Tensor | float = 0
+        cell: Tensor | None = None
         for features in steps:
             gates = self.from_input(features)
             if states:
-                gates = gates + self.from_hidden(states[-1])
-            admit, keep, emit, update = gates.chunk(4, dim=1)
-            cell = keep.sigmoid() * cell + admit.sigmoid() * update.tanh()
-            states.append(emit.sigmoid() * torch.tanh(cell))
+                gates += self.from_hidden(states[-1])
+            # One pass over all four gates, as tanh(x) = 2 sigmoid(2x) - 1. On a CPU, tanh itself is far slower.
+            gates[:, -self.from_hidden.in_channels :] *= 2
+            admit, keep, emit, update = gates.sigmoid_().chunk(4, dim=1)
+            fresh = admit * (2 * update).sub_(1)
+            cell = fresh if cell is None else fresh.addcmul_(keep, cell)
+            states.append(emit * (2 * (2 * cell).sigmoid_()).sub_(1))
         return states

@@ -9,7 +9,6 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from nds_plugin.engine.models.network import StressNet
-from nds_plugin.engine.models.paper import PaperNet
 from nds_plugin.jobs.card import FORMAT_VERSION, Card, read_card, reading_model
 from nds_plugin.jobs.codec import encode
 
@@ -25,6 +24,8 @@ class Model:
     @classmethod
     def untrained(cls, card: Card, pretrained_encoder: bool = False) -> "Model":
         if card.paper:
+            from nds_plugin.engine.models.paper import PaperNet  # timm takes seconds to import
+
             return cls(card, PaperNet(card.paper, pretrained_encoder))
         return cls(card, StressNet(card.architecture, len(card.aheads)))
 

@@ -1,10 +1,11 @@
 """A U-Net shared by the flights, then a ConvLSTM across them (Dadsetan et al., AAAI 2021)."""
 
-import segmentation_models_pytorch as smp
 import torch
 from torch import Tensor, nn
 
 from nds_plugin.engine.models.convlstm import ConvLSTM
+from nds_plugin.engine.models.correction import COLOUR_CLUES, Correction, colour_clues
+from nds_plugin.engine.models.unet import Decoder, Encoder
 from nds_plugin.jobs.card import Architecture
 
 STRIDE = 32  # of the encoder: tile sizes are multiples of it
@@ -15,20 +16,13 @@ GAP_SCALE_DAYS = 12
 class StressNet(nn.Module):
     def __init__(self, architecture: Architecture, horizons: int) -> None:
         super().__init__()
-        # A ResNet has no global pooling, so a pixel's answer does not depend on which tile holds it.
-        unet = smp.Unet(
-            "tu-resnet10t",
-            encoder_weights=None,
-            in_channels=8,
-            decoder_channels=(*architecture.decoder_channels, 1),
-            channels=architecture.encoder_channels,
-            stem_width=12,
-        )
-        del unet.decoder.blocks[-1]  # It has no skip connection, so full resolution would cost much and add nothing.
-        self.encoder, self.decoder = unet.encoder, unet.decoder
+        self.encoder = Encoder(8, architecture.encoder_channels)
+        self.decoder = Decoder(architecture.encoder_channels, architecture.decoder_channels)
         self.lstm = ConvLSTM(architecture.decoder_channels[-1], architecture.lstm_channels)
         self.head = nn.Conv2d(architecture.lstm_channels + architecture.decoder_channels[-1], horizons, 1)
         nn.init.constant_(self.head.get_parameter("bias"), -3)  # stress is rare
+        clues, taught = 1 + self.head.in_channels + COLOUR_CLUES, architecture.taught_channels
+        self.correction = Correction(clues, taught) if taught else None
 
     def forward(self, colour: Tensor, seen: Tensor, days: Tensor) -> Tensor:
         """Logits after each flight, from that flight and the ones before it.
@@ -36,19 +30,39 @@ class StressNet(nn.Module):
         `colour` is (batch, flights, 3, rows, columns), relative and 0 where unseen; `seen` is (batch, flights, rows,
         columns); `days` is (batch, flights), rising. The result is (batch, flights, horizons, rows, columns).
         """
-        batch, flights = days.shape
-        frames = _frames(colour, seen, days).transpose(0, 1).flatten(0, 1)
-        features = self.decoder(self.encoder(frames.contiguous(memory_format=torch.channels_last)))
-        states = torch.cat(self.lstm(list(features.split(batch))))
-        logits = self.head(torch.cat([states, features], dim=1))
-        full_size: Tensor = nn.functional.interpolate(logits, scale_factor=2, mode="bilinear")
-        return full_size.reshape(flights, batch, *full_size.shape[1:]).transpose(0, 1)
+        frames, evidence, logits = self._judge(colour, seen, days)
+        if (
+            self.correction
+        ):  # marks are about the latest flight; every horizon moves alike, so forecasts keep their lead
+            clues = _clues(frames, evidence, logits)
+            logits[-1] += self.correction(clues)[:, None] * nn.functional.max_pool2d(frames[-1, :, 3:4], 2)
+        full_size: Tensor = nn.functional.interpolate(logits.flatten(0, 1), scale_factor=2, mode="bilinear")
+        return full_size.reshape(*logits.shape[:3], *seen.shape[2:]).transpose(0, 1)
+
+    def clues(self, colour: Tensor, seen: Tensor, days: Tensor) -> Tensor:
+        """What a `Correction` goes by: (batch, half the rows, half the columns, clues). The first is today's logit."""
+        return _clues(*self._judge(colour, seen, days))
+
+    def _judge(self, colour: Tensor, seen: Tensor, days: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The inputs, and at half size what the head is given and what it answers; flights first, then the batch."""
+        frames = _frames(colour, seen, days).transpose(0, 1)
+        features = self.decoder(self.encoder(frames.flatten(0, 1).contiguous(memory_format=torch.channels_last)))
+        evidence = torch.cat([torch.cat(self.lstm(list(features.split(len(days))))), features], dim=1)
+        return frames, evidence.unflatten(0, frames.shape[:2]), self.head(evidence).unflatten(0, frames.shape[:2])
+
+
+def _clues(frames: Tensor, evidence: Tensor, logits: Tensor) -> Tensor:
+    latest, previous = frames[-1], frames[-2:][0]
+    colours = colour_clues(torch.cat([latest[:, :3], latest[:, 4:7], previous[:, :3]], dim=1), latest[:, 3:4])
+    return torch.cat([logits[-1, :, :1], evidence[-1], colours], dim=1).permute(0, 2, 3, 1)
 
 
 def _frames(colour: Tensor, seen: Tensor, days: Tensor) -> Tensor:
     """Each flight's colour and mask, the mean colour of the flights before it, and the days since the last."""
     seen = seen.unsqueeze(2).to(colour.dtype)
-    colour = torch.asinh(COLOUR_GAIN * colour)  # keeps deep shadow and bare soil from drowning faint stress
+    # asinh keeps deep shadow and bare soil from drowning faint stress. torch's own is ten times slower than this.
+    colour = COLOUR_GAIN * colour
+    colour = (colour + (colour.square() + 1).sqrt()).log()
     before = (colour.cumsum(1) - colour) / (seen.cumsum(1) - seen).clamp(min=1)
     gaps = days.diff(dim=1, prepend=days[:, :1]).to(colour.dtype) / GAP_SCALE_DAYS
     return torch.cat([colour, seen, before, gaps.clamp(max=2)[..., None, None, None] * seen], dim=2)

@@ -120,8 +120,8 @@ class PreLstm(nn.Module):
         self.unets = parts.unets(*[parts.bands * (1 if product else 2)] * parts.flights)
 
     def forward(self, steps: Steps) -> Steps:
-        hints = self.recurrent(steps)
-        return [unet(_join(*pair, self.product)) for unet, *pair in zip(self.unets, steps, hints, strict=True)]
+        joined = (_join(flight, hint, self.product) for flight, hint in zip(steps, self.recurrent(steps), strict=True))
+        return [unet(bands) for unet, bands in zip(self.unets, joined, strict=True)]
 
 
 class Cascade(nn.Module):

@@ -1,13 +1,14 @@
-"""What scouts found. Marks are polygons whose `stress` is 1 where fertiliser is needed and 0 where it is not."""
+"""What scouts found. A mark's `stress` is 1 where fertiliser is needed and 0 where it is not."""
 
 from pathlib import Path
 
 import numpy as np
+import shapely
 from pyproj import CRS
 
 from nds_plugin.engine.vectors import Features, read_features, write_polygons
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.zoning import CAUSES
+from nds_plugin.jobs.zoning import CAUSES, POINT_RADIUS_M
 
 
 def no_marks(crs: CRS) -> Features:
@@ -21,7 +22,10 @@ def start_marks(path: Path, crs: CRS) -> None:
 def read_marks(path: Path, crs: CRS) -> Features:
     if not path.exists():
         return no_marks(crs)
-    marks = read_features(path, "Polygon").areas().to_crs(crs)
+    marks = read_features(path, "Polygon").to_crs(crs)
+    points = shapely.get_dimensions(marks.geometries) == 0
+    marks.geometries[points] = shapely.buffer(marks.geometries[points], POINT_RADIUS_M)
+    marks = marks.areas()
     if "stress" not in marks.columns or not np.isin(marks.columns["stress"], (0, 1)).all():
         raise NdsError(f"Every mark in {path.name} needs a 'stress' of 1 (confirmed) or 0 (ruled out): fill it in.")
     causes = np.array(

@@ -11,7 +11,7 @@ from rasterio.transform import Affine
 
 from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.imagery.source import opened
-from nds_plugin.engine.prescription.marks import read_marks
+from nds_plugin.engine.prescription.marks import no_marks, read_marks
 from nds_plugin.engine.vectors import Geometries, covered, read_polygons, trace
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import FIELD_FILE, MARKS_FILE, PROBABILITY_FILE
@@ -42,7 +42,7 @@ class StressMap:
 class RunMaps:
     """The fields of a run folder, one `StressMap` at a time. Without a field file, all that was seen is field."""
 
-    def __init__(self, run: Path) -> None:
+    def __init__(self, run: Path, with_marks: bool = True) -> None:
         self.path = run / PROBABILITY_FILE
         if not self.path.is_file():
             raise NdsError(f"{run} holds no {PROBABILITY_FILE}: choose a folder that Detect or Predict made.")
@@ -54,7 +54,7 @@ class RunMaps:
                 outlines = trace(dataset.read_masks(1) > 0, dataset.transform)[0]
         # Blocks that touch are judged apart but driven as one.
         self.fields = list(shapely.get_parts(shapely.union_all(outlines)))
-        self.marks = read_marks(run / MARKS_FILE, self.crs)
+        self.marks = read_marks(run / MARKS_FILE, self.crs) if with_marks else no_marks(self.crs)
 
     def read(self, field: shapely.Geometry) -> StressMap:
         with opened(self.path, str(self.path)) as dataset:

@@ -121,7 +121,8 @@ def _search(folder: Folder) -> Iterator[Entry]:
     if (folder / _DATASET_LABEL).exists() or _named(folder, "label", RASTERS + VECTORS):
         yield Entry(folder)
         return
-    for child in sorted(folder.iterdir(), key=lambda child: child.name):
+    for name in sorted(child.name for child in folder.iterdir()):
+        child = folder / name
         if child.is_dir() and not child.name.startswith((".", "__MACOSX")):
             yield from _search(child)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -23,7 +24,8 @@ class Score:
 
     @classmethod
     def pooled(cls, scores: Iterable["Score"]) -> "Score":
-        return cls(*map(sum, zip(*(vars(score).values() for score in scores), strict=True)))
+        totals: list[Any] = [sum(counts) for counts in zip(*(vars(score).values() for score in scores), strict=True)]
+        return cls(*totals)
 
     @property
     def iou(self) -> float:

@@ -11,12 +11,14 @@ from pyproj import CRS
 from nds_plugin.engine.arrays import Floats, Integers, Mask
 from nds_plugin.engine.grid import Grid
 from nds_plugin.engine.imagery.colour import typical_colour
-from nds_plugin.engine.training.simulator.season import Season
+from nds_plugin.engine.training.simulator.season import Season, simulate
 from nds_plugin.engine.vectors import Features, trace, write_polygons
+from nds_plugin.jobs.results import SampleField
 
 LATEST_FLIGHT = datetime.date(2026, 7, 14)
 BOUNDARY_FILE = "boundary.gpkg"
 OUTSIDE = 255
+SAMPLE_SEED, SAMPLE_PX, SAMPLE_PIXEL_M = 4, 1000, 0.5
 _CANOPY = np.array([0.25, 0.44, 0.27])  # the model is blind to a colour cast, but people and the fitness check are not
 _EPSG, _WEST_M, _NORTH_M = 32615, 450_000, 4_680_000  # farmland in Iowa
 
@@ -32,6 +34,11 @@ def write_season(season: Season, pixel_m: float, folder: Path) -> list[str]:
     outline = shapely.simplify(shapely.multipolygons(trace(season.field, grid.transform)[0]), 1.5 * pixel_m)
     write_polygons(Features(np.array([outline]), CRS(_EPSG), {}), folder / BOUNDARY_FILE)
     return names
+
+
+def write_sample(folder: Path) -> SampleField:
+    flights = write_season(simulate(SAMPLE_SEED, size=SAMPLE_PX, pixel_m=SAMPLE_PIXEL_M), SAMPLE_PIXEL_M, folder)
+    return SampleField(tuple(flights), BOUNDARY_FILE)
 
 
 def invented_grid(size: tuple[int, ...], pixel_m: float) -> Grid:

@@ -44,8 +44,8 @@ def train(job: Training, tell: Callable[[str], None], store: Path | None = None)
     work, card = job.out.with_name(f"{job.out.stem}-{digest}.partial"), job.recipe.card(job.out.stem)
     start = load_model(job.start_from) if job.start_from else None
     if start:
-        if start.card.paper or job.recipe.paper:
-            raise NdsError("--start-from is for the default preset and its models: leave it out.")
+        if start.card.paper or job.recipe.paper or start.lessons:
+            raise NdsError("--start-from takes an untaught model of the default preset, for that preset: leave it out.")
         card = replace(start.card, name=card.name, scores=())
     card, (learning, validating, testing) = _gather(job, card, store or work, tell)
     seed_everything(job.seed, verbose=False)
@@ -57,7 +57,7 @@ def train(job: Training, tell: Callable[[str], None], store: Path | None = None)
         sides = [np.sqrt(open_field(folder).label.size) for folder in learning]
         card = replace(card, pixel_m=round(card.pixel_m * float(np.median(sides)) / job.recipe.crop_px, 2))
     with staged(job.out.parent) as staging:
-        save_model(Model(card, model.network.cpu()), staging / job.out.name)
+        save_model(Model(card, model.network), staging / job.out.name)
     shutil.rmtree(work, ignore_errors=True)
     return card
 

@@ -15,8 +15,8 @@ class Camera:
         self.canvas, self.layout = canvas, layout
         self.line_angle = canvas.rng.integers(2) * np.pi / 2 if canvas.chance(0.7) else canvas.between(0, np.pi)
         self.seams_m = [canvas.between(-0.45, 0.45) * canvas.width_m for _ in canvas.count(0, 3)]
-        self.graininess = canvas.log_between(0.012, 0.07)
-        self.contrast = canvas.log_between(0.75, 1.5)
+        self.graininess = canvas.log_between(0.015, 0.08)
+        self.contrast = canvas.log_between(0.8, 1.75)
         self.source_pixel_m = canvas.log_between(2, 10) if canvas.chance(0.1) else 0
 
     def photograph(self, colour: Floats) -> Floats:

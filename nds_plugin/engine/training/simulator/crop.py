@@ -103,7 +103,7 @@ class Crop:
 
 def _yellowing(canvas: Canvas) -> Floats:
     """The direction in log colour of a paler leaf, which differs by crop and camera."""
-    return rgb(canvas.between(-0.05, 1.1), 1, canvas.between(-0.15, 0.45))
+    return rgb(canvas.between(-0.05, 1.1), 1, canvas.between(-0.1, 0.5))
 
 
 def _mottle(canvas: Canvas, layout: Layout) -> Floats:

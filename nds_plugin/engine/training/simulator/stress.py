@@ -38,12 +38,12 @@ def total_level(canvas: Canvas, outbreaks: list[Outbreak], day: float) -> Floats
 
 
 def chance_of_outline(canvas: Canvas, level: Floats) -> Floats:
-    """The share of agronomists who would outline each pixel: a half at level 1, and nine in ten at level 2.
+    """The share of agronomists who would outline each pixel: just over half at level 1, nine in ten at level 2.
 
     Learning this, and not a yes or no, is what grades the probabilities. The blur closes gaps and skips specks.
     """
-    odds = (1.1 * level) ** 3
-    return canvas.blur(odds / (1 + odds), 2.5)
+    odds = (1.15 * level) ** 3
+    return canvas.blur(odds / (1 + odds), 2.2)
 
 
 def _timed(canvas: Canvas, shape: Floats, machine_fault: bool) -> Outbreak:

@@ -1,0 +1,115 @@
+"""Teaches with ten marks on one half of a field, and measures the wrongly classed area on the other half.
+
+python3 build.py run python benchmarks/teaching.py [FIELDS...]   takes labelled fields, or else simulates odd ones.
+
+The marks are drawn from the label, as a scout who walks the map would make them: the largest false alarms are ruled
+out, and the largest patches of stress are confirmed, or drawn if they were missed.
+"""
+
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import rasterio
+import shapely
+from pyproj import CRS
+from scipy import ndimage
+
+from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.evaluation.trials import MODEL, simulated_trials
+from nds_plugin.engine.inference.runner import loaded
+from nds_plugin.engine.pipeline import run
+from nds_plugin.engine.training.archive import find_fields
+from nds_plugin.engine.training.scores import Score
+from nds_plugin.engine.training.season_files import write_season
+from nds_plugin.engine.training.simulator.canvas import Canvas, rgb, step
+from nds_plugin.engine.training.simulator.season import simulate
+from nds_plugin.engine.vectors import Features, trace, write_polygons
+from nds_plugin.jobs.card import read_card
+from nds_plugin.jobs.requests import MapJob, TeachJob
+
+MARKS, SIZE_PX, PIXEL_M = 10, 400, 2
+# Looks that the simulator never draws: a shift of log colour on each flight, and whether that is stress.
+ODDITIES = {
+    "purple stress": ([rgb(0.2, -0.15, 0.1) * share for share in (0.4, 0.7, 1)], True),
+    "dark stress": ([rgb(-0.1, -0.2, -0.05) * share for share in (0.3, 0.7, 1)], True),
+    "pale weeds": ([rgb(0.12, 0.3, 0.25) * share for share in (0.6, 0.8, 1)], False),
+    "passing yellowness": ([rgb(0.2, 0.25, 0) * share for share in (0.2, 1.6, 0.8)], False),
+}
+
+
+def write_odd_field(number, shifts, is_stress, folder):
+    season = simulate([12, number], size=SIZE_PX, pixel_m=PIXEL_M)
+    pattern = Canvas(np.random.default_rng(number), SIZE_PX, PIXEL_M).rough_noise(45)
+    patches = step(pattern - 1.3, 0.15) * season.field * ~ndimage.binary_dilation(season.stressed[-1, 0], iterations=4)
+    images = season.images * np.exp(np.array(shifts) * patches)
+    folder.mkdir()
+    write_season(replace(season, images=images, stress=np.maximum(season.stress, patches * is_stress)), PIXEL_M, folder)
+
+
+def read_map(folder):
+    with rasterio.open(folder / "probability.tif") as dataset:
+        return dataset.read(1) >= 0.5, dataset.profile
+
+
+def scout(flagged, truth, walked, profile, path):
+    def largest(patches, wanted):
+        numbers, _ = ndimage.label(patches & walked)
+        outlines, found = trace(numbers, profile["transform"])
+        outlines = outlines[wanted(ndimage.mean(truth == 1, numbers, found))] if len(found) else outlines
+        return list(outlines[np.argsort(-shapely.area(outlines))])
+
+    false, real = largest(flagged, lambda share: share < 0.25), largest(truth == 1, lambda share: share > 0)
+    false = false[: max(MARKS // 2, MARKS - len(real))]
+    real = real[: MARKS - len(false)]
+    verdicts = {"stress": np.array([0] * len(false) + [1] * len(real))}
+    write_polygons(Features(np.array(false + real, object), CRS(profile["crs"]), verdicts), path)
+
+
+def simulated_ious(model):
+    trials = [[trial.scores()[MODEL] for trial in simulated_trials(n, loaded(model, "cpu"))] for n in range(12)]
+    return " ".join(f"{Score.pooled(horizon).iou:.2f}" for horizon in zip(*trials, strict=True))
+
+
+def measure(entry, side, scratch):
+    labelled, model = entry.unpack(scratch / "field", read_card(SHIPPED_MODEL)), scratch / "taught.safetensors"
+    job = MapJob(labelled.flights, scratch / "before", boundary=labelled.boundary)
+    run(job)
+    before, profile = read_map(job.out)
+    truth = labelled.truth(profile)
+    columns = np.broadcast_to(np.arange(truth.shape[1]), truth.shape)
+    walked = (columns < np.median(columns[~np.isnan(truth)])) == (side == "west")
+    scout(before, truth, walked, profile, scratch / "marks.gpkg")
+    started = time.perf_counter()
+    taught = run(TeachJob(job.out, scratch, model.name, scratch / "marks.gpkg"))
+    seconds = time.perf_counter() - started
+    run(replace(job, out=scratch / "after", model=model))
+    wrong = [
+        ((flagged != truth) & ~np.isnan(truth) & ~walked).sum() * 4e-4
+        for flagged in (before, read_map(scratch / "after")[0])
+    ]
+    held_out = taught.right and f"{taught.right.before:.0%} to {taught.right.after:.0%}"
+    print(
+        f"{entry.name}, {taught.marks} marks in the {side}: {wrong[0]:.2f} ha wrong, then {wrong[1]:.2f}"
+        f" ({wrong[1] / wrong[0] - 1:+.0%}); held out {held_out};"
+        f" {seconds:.0f} s; simulated IoU by horizon {simulated_ious(model)}",
+        flush=True,
+    )
+
+
+def main(places, folder):
+    print(f"Before teaching: simulated IoU by horizon {simulated_ious(SHIPPED_MODEL)}")
+    for number, (name, oddity) in enumerate({} if places else ODDITIES.items()):
+        write_odd_field(number, *oddity, folder / name)
+    for entry in find_fields(places or [folder]):
+        for side in ("west", "east") if places else ("west",):
+            with TemporaryDirectory() as scratch:
+                measure(entry, side, Path(scratch))
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as temporary:
+        main(list(map(Path, sys.argv[1:])), Path(temporary))

@@ -1,0 +1,1 @@
+"""A whole season of fields, on Dask."""

@@ -1,0 +1,62 @@
+"""Reduced flights are kept for a while, so that Predict after Detect, or one new flight, decodes nothing twice."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from platformdirs import user_cache_path
+
+from nds_plugin import __version__
+from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.imagery.source import Source, opened
+
+KEPT_FLIGHTS = 9
+IN_USE_S = 3600  # how long another process may still be reading one
+MOST_BYTES = 2 * 10**9  # beyond which even those go
+
+
+@contextmanager
+def user_cache() -> Iterator[Path]:
+    """One that outlasts the process, unless the user's home cannot be written."""
+    folder = Path(os.environ.get("NDS_CACHE") or user_cache_path("crop-stress", appauthor=False), "flights")
+    with suppress(OSError):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        yield folder
+    else:
+        with TemporaryDirectory(prefix="nds-") as temporary:
+            yield Path(temporary)
+
+
+def files_of(sources: list[Source]) -> Iterator[Path]:
+    """With masks, overviews, world files and what a VRT points at."""
+    for source in sources:
+        with opened(source.path, source.name) as dataset:
+            yield from filter(Path.exists, map(Path, dataset.files))
+
+
+def cached_path(cache: Path, sources: list[Source], grid: Grid) -> Path:
+    """It changes whenever any file of the flight does."""
+    stats = {path: path.stat() for path in files_of(sources)}
+    stamps = [(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in stats.items()]
+    return cache / f"{hashlib.sha256(repr((__version__, sources, grid, stamps)).encode()).hexdigest()[:24]}.tif"
+
+
+def trim(cache: Path) -> None:
+    with suppress(FileNotFoundError):  # another process is trimming too
+        stats = {path: path.stat() for path in (*cache.glob("*.tif"), *cache.glob("tmp*"))}
+        total_bytes = 0
+        for rank, (path, stat) in enumerate(sorted(stats.items(), key=lambda item: -item[1].st_mtime)):
+            total_bytes += stat.st_size
+            is_idle = time.time() - stat.st_mtime > IN_USE_S
+            if path.is_dir():
+                if is_idle:  # left by a job that was killed
+                    shutil.rmtree(path, ignore_errors=True)
+            elif (rank >= KEPT_FLIGHTS and is_idle) or (rank >= 3 and total_bytes > MOST_BYTES):
+                with suppress(PermissionError):
+                    path.unlink()

@@ -1,0 +1,39 @@
+"""The graphics card or CPU that a model runs on."""
+
+import shutil
+
+import torch
+
+from nds_plugin.jobs.errors import NdsError
+
+CPU = torch.device("cpu")
+MOST_TILES = 16
+BYTES_PER_PIXEL = 3000  # at the widest point of the largest network, in half precision, with room to spare
+
+
+def choose_device(wanted: str) -> tuple[torch.device, list[str]]:
+    """With notices for the user."""
+    if wanted == "cpu":
+        return CPU, []
+    if torch.cuda.is_available():
+        return torch.device("cuda"), []
+    if wanted == "cuda":
+        raise NdsError("No CUDA graphics card is available to the engine: choose the device 'cpu' or 'auto'.")
+    if torch.backends.mps.is_available():
+        return torch.device("mps"), []
+    broken = torch.version.cuda and shutil.which("nvidia-smi")
+    return CPU, ["The CPU did the work, as the NVIDIA driver is too old or does not answer: update it."] * bool(broken)
+
+
+def name_of(device: torch.device) -> str:
+    return (
+        torch.cuda.get_device_name(device) if device.type == "cuda" else {"cpu": "CPU", "mps": "Apple GPU"}[device.type]
+    )
+
+
+def tiles_that_fit(device: torch.device, tile_px: int, lanes: int) -> int:
+    """Larger batches make a CPU no faster, only hungrier."""
+    if device.type != "cuda":
+        return 1
+    free_bytes, _ = torch.cuda.mem_get_info(device)
+    return max(1, min(MOST_TILES, free_bytes // (lanes * BYTES_PER_PIXEL * tile_px**2)))
