@@ -4,9 +4,11 @@ python3 build.py demo         Run the main job on a simulated field
 python3 build.py test [ARGS]  Linter, type checker, import rules and tests; with ARGS, just pytest ARGS
 python3 build.py zip          Write the installable plugin to dist/
 python3 build.py qgis         Open QGIS with the plugin and the demo field
+python3 build.py strings      Write the text to translate to dist/, as a Qt Linguist file
 python3 build.py run CMD...   Run a command in the environment, from the current folder
 """
 
+import ast
 import asyncio
 import configparser
 import hashlib
@@ -17,6 +19,7 @@ import subprocess
 import sys
 import venv
 import zipfile
+from html import escape
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -113,8 +116,29 @@ def make_zip(folder: Path = ROOT / "dist") -> Path:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for file in sorted((ROOT / PACKAGE).rglob("*.py")):
             archive.write(file, file.relative_to(ROOT))
-        for file in [ROOT / "metadata.txt", ROOT / "LICENSE", *sorted((ROOT / "resources").iterdir())]:
+        for file in [ROOT / "metadata.txt", ROOT / "LICENSE", *sorted((ROOT / "resources").rglob("*.*"))]:
             archive.write(file, PACKAGE / file.relative_to(ROOT))
+    return path
+
+
+def write_strings(folder: Path = ROOT / "dist") -> Path:
+    """pylupdate would file each under its class, and miss the options and stages that the engine's side defines."""
+    texts = set()
+    for file in (ROOT / PACKAGE).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Call) and re.fullmatch(r"tr|Option|Progress|\w+\.stage", ast.unparse(node.func)):
+                texts |= {argument.value for argument in node.args[:2] if isinstance(argument, ast.Constant)}
+            elif isinstance(node, ast.Assign) and re.fullmatch(r"\w+_HELP|CAUSES", ast.unparse(node.targets[0])):
+                texts |= {part.value for part in ast.walk(node.value) if isinstance(part, ast.Constant)}
+    messages = "".join(
+        f'<message><source>{escape(text)}</source><translation type="unfinished"/></message>\n'
+        for text in sorted(text for text in texts if isinstance(text, str))
+    )
+    folder.mkdir(exist_ok=True)
+    path = folder / "crop_stress.ts"
+    path.write_text(
+        f'<TS version="2.1"><context><name>CropStress</name>\n{messages}</context></TS>\n', encoding="utf-8"
+    )
     return path
 
 
@@ -145,6 +169,8 @@ def main(arguments: list[str]) -> None:
             test(options)
         case ["zip"]:
             print(make_zip())
+        case ["strings"]:
+            print(write_strings())
         case ["qgis"]:
             open_qgis()
         case ["run", *command] if command:

@@ -17,14 +17,21 @@ dependencies:
   - scipy
   - pip
   - pip:
+      - bandit==1.9.4
+      - detect-secrets==1.5.0
+      - distributed==2026.11.0
       - hypothesis==6.179.0
       - import-linter==2.18
       - isoxml==0.0.4 # an independent reader, for tests
       - jsonschema==4.26.0
       - lightning==2.6.6
       - mypy==2.5.0
+      - onnx==1.24.0 # with onnxruntime, for the benchmark's peer
+      - onnxruntime==1.32.0
+      - platformdirs==4.16.0
       - pytest==9.2.0
       - pytest-qgis==5.0.2
       - ruff==0.17.8
       - typer==0.35.0
+      - uv==0.12.9
       - xmlschema==4.3.2

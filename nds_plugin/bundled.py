@@ -5,4 +5,5 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent
 RESOURCES = (PACKAGE if (PACKAGE / "resources").is_dir() else PACKAGE.parent) / "resources"
 SHIPPED_MODEL = RESOURCES / "model.safetensors"
+SHIPPED_CARD = RESOURCES / "model.md"
 ICON = RESOURCES / "icon.svg"

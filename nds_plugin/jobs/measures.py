@@ -12,8 +12,8 @@ class Measures:
     length_unit: str
     metres: float
 
-    def area(self, hectares: float) -> str:
-        return f"{hectares / self.hectares:.2f} {self.area_unit}"
+    def area(self, hectares: float, decimals: int = 2) -> str:
+        return f"{hectares / self.hectares:.{decimals}f} {self.area_unit}"
 
     def length(self, metres: float) -> str:
         return f"{round(metres / self.metres, 2):g} {self.length_unit}"

@@ -23,7 +23,7 @@ from qgis.core import (
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
 
-ZONE_COLUMNS = ("class", "rate", "unit", "product", "n_percent", "kg_per_l")
+AB_LINE_REACH_M = 100
 
 
 def layer_file(layer: QgsRasterLayer | QgsVectorLayer) -> Path:
@@ -73,6 +73,17 @@ def save_boundary(layer: QgsVectorLayer, selected_only: bool, flight: QgsRasterL
     return path
 
 
+def no_spray_near(layers: Iterable[QgsVectorLayer], field: QgsVectorLayer, setback_m: float) -> tuple[str, ...]:
+    return tuple(sorted(shape for layer in layers for shape in shapes_near(layer, field, 2 * setback_m + 1)))
+
+
+def ab_line_near(layer: QgsVectorLayer, field: QgsVectorLayer) -> str:
+    lines = shapes_near(layer, field, AB_LINE_REACH_M, selected_only=layer.selectedFeatureCount() > 0)
+    if len(lines) != 1:
+        raise NdsError(f"{layer.name()} has {len(lines)} lines at this field: select its one AB line.")
+    return lines[0]
+
+
 def shapes_near(layer: QgsVectorLayer, field: QgsVectorLayer, metres: float, selected_only: bool = False) -> list[str]:
     """As WKT in WGS84. `field` is one of our layers, and so in metres."""
     if not (layer.isValid() and layer.crs().isValid()):
@@ -95,12 +106,12 @@ def fingerprint(features: Iterable[QgsFeature]) -> str:
     return hashlib.sha256(b"".join(contents)).hexdigest()[:16]
 
 
-def save_zones(layer: QgsVectorLayer, folder: Path) -> Path:
+def save_layer(layer: QgsVectorLayer, path: Path) -> Path:
     """The layer as it is shown, unsaved edits included."""
     options = QgsVectorFileWriter.SaveVectorOptions()
-    # Without the id column, which split zones share until they are saved.
-    options.attributes = [index for index, field in enumerate(layer.fields()) if field.name() in ZONE_COLUMNS]
-    return _snapshot(layer, options, folder / "zones.gpkg")
+    # Without the id column, which split features share until they are saved.
+    options.attributes = [index for index, field in enumerate(layer.fields()) if field.name().lower() != "fid"]
+    return _snapshot(layer, options, path)
 
 
 def _plain_values(feature: QgsFeature) -> bytes:

@@ -1,25 +1,38 @@
 """Scouting marks, saved in the run the moment they are made."""
 
-from qgis.core import Qgis, QgsFeature, QgsGeometry, QgsVectorLayer
+from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsGeometry, QgsMapLayer, QgsProject, QgsVectorLayer
 
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.results import MARKS_FILE, STRESS_FILE
-from nds_plugin.jobs.zoning import CAUSES
+from nds_plugin.jobs.results import MARKS_FILE
+from nds_plugin.jobs.zoning import CAUSES, POINT_RADIUS_M
 from nds_plugin.layers.inputs import fingerprint
-from nds_plugin.layers.results import run_layer
+from nds_plugin.layers.results import patches_layer, run_layer
+
+_VERDICTS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
+
+
+def could_be_notes(layer: QgsMapLayer) -> bool:
+    kinds = (Qgis.GeometryType.Point, Qgis.GeometryType.Polygon)
+    is_shaped = isinstance(layer, QgsVectorLayer) and layer.geometryType() in kinds
+    return is_shaped and "stress" in map(str.lower, layer.fields().names())
+
+
+def marks_state(marks: QgsVectorLayer) -> str:
+    return fingerprint(marks.dataProvider().getFeatures())
 
 
 class Marks:
     """Those of the run that `zones` belongs to. Geometries are in its CRS, and a cause of None is not stress."""
 
     def __init__(self, zones: QgsVectorLayer) -> None:
-        self._marks, self._patches = run_layer(zones, MARKS_FILE), run_layer(zones, STRESS_FILE)
+        self._marks, self._patches = run_layer(zones, MARKS_FILE), patches_layer(zones)
+        self._extent = zones.extent()
         if not self._marks.isValid():
             raise NdsError(f"{MARKS_FILE} is missing from this run's folder: put it back, or run Detect again.")
 
     @property
     def state(self) -> str:
-        return fingerprint(self._marks.dataProvider().getFeatures())
+        return marks_state(self._marks)
 
     def judge_at(self, spot: QgsGeometry, cause: str | None) -> None:
         """Marks the patch under `spot`, or changes the mark that is there."""
@@ -32,15 +45,38 @@ class Marks:
     def clear_at(self, spot: QgsGeometry) -> None:
         self._remove(_under(self._marks, spot)[-1:])
 
+    def take_notes(self, notes: QgsVectorLayer) -> int:
+        """Those on this field that are not marks yet. One that is unclear stops them all."""
+        if not notes.crs().isValid():
+            raise NdsError(f"{notes.name()} has no coordinate system: set its CRS.")
+        request = QgsFeatureRequest().setDestinationCrs(self._marks.crs(), QgsProject.instance().transformContext())
+        marks, have = [], {mark.geometry().asWkt(2) for mark in self._marks.getFeatures()}
+        for note in notes.getFeatures(request.setFilterRect(self._extent)):
+            values = {name.lower(): str(value).strip().lower() for name, value in note.attributeMap().items()}
+            if values["stress"] not in _VERDICTS:
+                raise NdsError(f"Every note in {notes.name()} needs a 'stress' of 1 or 0: fill it in.")
+            shape, cause = note.geometry(), values.get("cause")
+            mark = self._mark(shape.buffer(POINT_RADIUS_M, 8) if shape.type() == Qgis.GeometryType.Point else shape)
+            mark["stress"] = int(_VERDICTS[values["stress"]] and CAUSES.get(cause or "", True))
+            mark["cause"] = cause if cause in CAUSES else None
+            marks += [mark] * (mark.geometry().asWkt(2) not in have)
+        self._saved(not marks or self._marks.dataProvider().addFeatures(marks)[0])
+        return len(marks)
+
     def add(self, outline: QgsGeometry, cause: str | None) -> None:
+        mark = self._mark(outline)
+        mark["stress"], mark["cause"] = int(CAUSES.get(cause or "", False)), cause
+        self._saved(self._marks.dataProvider().addFeature(mark))
+
+    def _mark(self, outline: QgsGeometry) -> QgsFeature:
         shape = outline.makeValid(Qgis.MakeValidMethod.Structure)
         if not shape.area() > 0:
             raise NdsError("That outline has no area: click three corners or more, then right-click.")
         shape.convertToMultiType()
         mark = QgsFeature(self._marks.fields())
+        shape.get().dropZValue()  # a phone records heights
         mark.setGeometry(shape)
-        mark["stress"], mark["cause"] = int(CAUSES.get(cause or "", False)), cause
-        self._saved(self._marks.dataProvider().addFeature(mark))
+        return mark
 
     def _remove(self, marks: list[QgsFeature]) -> None:
         self._saved(not marks or self._marks.dataProvider().deleteFeatures([mark.id() for mark in marks]))

@@ -1,95 +1,101 @@
 """The dock, which reads top to bottom as the job does: flights, map, zones, scouting and export."""
 
-from qgis.core import QgsProject
+from qgis.core import QgsMapLayer, QgsProject
 from qgis.gui import QgisInterface, QgsDockWidget
 from qgis.PyQt.QtCore import QTimer
-from qgis.PyQt.QtWidgets import (
-    QComboBox,
-    QFileDialog,
-    QFrame,
-    QGroupBox,
-    QPushButton,
-    QScrollArea,
-    QVBoxLayout,
-    QWidget,
-)
+from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.requests import MapJob
-from nds_plugin.jobs.results import Run
-from nds_plugin.layers.results import add_run, new_run_folder
+from nds_plugin.jobs.requests import ChangeJob, MapJob, SampleJob
+from nds_plugin.jobs.results import Change, Run, SampleField
+from nds_plugin.layers import results
+from nds_plugin.layers.flights import add_sample
+from nds_plugin.settings import measures
+from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
+from nds_plugin.ui.engine_panel import EnginePanel
 from nds_plugin.ui.export_panel import ExportPanel
 from nds_plugin.ui.flights_panel import FlightsPanel
+from nds_plugin.ui.map_panel import MapPanel
+from nds_plugin.ui.map_tools import zoom_to
 from nds_plugin.ui.scouting_panel import ScoutingPanel
-from nds_plugin.ui.widgets import WheelGuard, row, tr
+from nds_plugin.ui.teach_button import TeachButton
+from nds_plugin.ui.widgets import WheelGuard
+from nds_plugin.ui.worklist import Worklist
 from nds_plugin.ui.zones_panel import ZonesPanel
 from nds_plugin.worker.engine import Engine
-from nds_plugin.worker.interpreter import find_interpreter, remember_interpreter
 
 
 class Dock(QgsDockWidget):
-    def __init__(self, iface: QgisInterface) -> None:
+    def __init__(self, iface: QgisInterface, engine: Engine) -> None:
         super().__init__(tr("Crop Stress"))
         self.setObjectName("CropStressDock")
-        self._layer_tree = iface.layerTreeView()
-        self.engine = Engine()
-        self.activity = Activity(self.engine)
-        self.flights = FlightsPanel(self.engine)
+        self._layer_tree, self._canvas = iface.layerTreeView(), iface.mapCanvas()
+        self.engine, self.activity = engine, Activity(engine)
+        self.set_up = EnginePanel(engine, self.activity)
+        self.maps = MapPanel()
+        self.flights = FlightsPanel(engine, lambda: self.maps.model)
         self.zones = ZonesPanel(self.activity)
-        self.scouting = ScoutingPanel(iface.mapCanvas(), self.zones, self.activity)
-        self.export = ExportPanel(self.engine, self.zones, self.activity)
-        self.detect, self.predict = QPushButton(tr("Detect")), QPushButton(tr("Predict"))
-        self.detect.setToolTip(tr("Where is the crop short of nutrients in the latest flight?"))
-        self.predict.setToolTip(tr("Where will it be short of nutrients by a later flight?"))
-        self.ahead = QComboBox()
-        self.ahead.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.ahead.addItems([tr("1 flight ahead"), tr("2 flights ahead")])
-        self.set_up = QPushButton(tr("Choose the engine's Python…"))
-        self.set_up.setVisible(not _has_interpreter())
+        self.teach = TeachButton(self.zones, self.maps, self.activity)
+        self.scouting = ScoutingPanel(self._canvas, self.zones, self.activity, self.teach)
+        self.export = ExportPanel(engine, self.zones, self.activity)
+        self.worklist = Worklist(self._canvas, self.zones, self.activity)
         self._scroll = QScrollArea()
         self._lay_out()
         WheelGuard(self)
-        self.detect.clicked.connect(lambda: self._map(0))
-        self.predict.clicked.connect(lambda: self._map(self.ahead.currentIndex() + 1))
-        self.set_up.clicked.connect(self.choose_interpreter)
+        self.maps.asked.connect(self._map)
+        self.maps.model_changed.connect(self.flights.check_soon)
+        self.flights.sample.clicked.connect(self.try_sample)
+        self.scouting.patches.list.currentRowChanged.connect(self._show_patch)
+        self.set_up.examined.connect(self._show_device)
         self.activity.busy_changed.connect(self._show_busy)
+        project = QgsProject.instance()
         self._outside_signals = [
             (self._layer_tree.selectionModel().selectionChanged, self._follow_selection),
-            (QgsProject.instance().layersAdded, self._sort_layers),
-            (QgsProject.instance().layersRemoved, self._sort_layers),
-            (QgsProject.instance().cleared, self.activity.abandon),  # or its result would land in the next project
+            (project.layersAdded, self._sort_layers),
+            (project.layersRemoved, self._sort_layers),
+            (project.cleared, self.activity.leave_project),
+            (iface.projectRead, self.zones.open_shown),
             (self.opened, self._follow_selection),
         ]
         for signal, slot in self._outside_signals:
             signal.connect(slot)
         self._sort_layers()
+        self.zones.open_shown()
 
-    def choose_interpreter(self) -> None:
-        title = tr("Choose the Python that has the engine's libraries")
-        # A virtual environment's Python is a link, and is that environment only under the link's own name.
-        path, _ = QFileDialog.getOpenFileName(self, title, options=QFileDialog.Option.DontResolveSymlinks)
-        if path:
-            remember_interpreter(path)
-            self.set_up.hide()
-            self.flights.check_soon()
+    def show_engine(self) -> None:
+        self.set_up.show()
+        self._scroll.verticalScrollBar().setValue(0)
+
+    def detect_on(self, layers: list[QgsMapLayer]) -> None:
+        if not self.activity.task:
+            self.flights.choose(layers)
+            self._map(0)
+
+    def try_sample(self) -> None:
+        def show(job: SampleJob, sample: SampleField) -> None:
+            flights, boundary = add_sample(job.out, sample)
+            zoom_to(self._canvas, next(boundary.getFeatures()).geometry(), boundary.crs())
+            self.flights.boundary.setLayer(boundary)
+            self.detect_on(flights)
+
+        if not self.activity.task:
+            self.activity.start(
+                tr("Making the sample field"), lambda: SampleJob(results.new_run_folder("sample")), show
+            )
 
     def shut_down(self) -> None:
         for signal, slot in self._outside_signals:
             signal.disconnect(slot)
         self.flights.stop_checking()
         self.scouting.put_tools_away()
-        self.engine.close()
 
     def _lay_out(self) -> None:
-        stress = QGroupBox(tr("2. Stress map"))
-        stress.setLayout(row(self.detect, self.predict, self.ahead))
-        stress.layout().setStretch(2, 1)
-        stress.layout().setContentsMargins(self.flights.layout().contentsMargins())
         steps = QVBoxLayout()
         steps.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.set_up, self.flights, stress, self.zones, self.scouting, self.export):
+        steps.setSpacing(2)
+        for widget in (self.set_up, self.worklist, self.flights, self.maps, self.zones, self.scouting, self.export):
             steps.addWidget(widget)
+            widget.layout().setContentsMargins(4, 4, 4, 4)
         steps.addStretch()
         scroll = self._scroll
         scroll.setFrameShape(QFrame.Shape.NoFrame)
@@ -106,25 +112,56 @@ class Dock(QgsDockWidget):
     def _map(self, ahead: int) -> None:
         def job() -> MapJob:
             flights, boundary = self.flights.inputs()
-            stem = f"{self.flights.latest.shown_date() or 'undated'}_{'predict' if ahead else 'detect'}"
-            return MapJob(flights, new_run_folder(stem), ahead, boundary, zoning=self.zones.settings.read())
+            folder = results.new_run_folder(
+                f"{self.flights.latest.shown_date() or 'undated'}_{'predict' if ahead else 'detect'}"
+            )
+            return MapJob(flights, folder, ahead, boundary, self.maps.model, zoning=self.zones.settings.read())
 
         self.activity.message.say()
         self.activity.start(tr("Predicting crop stress") if ahead else tr("Detecting crop stress"), job, self._show_run)
 
     def _show_run(self, job: MapJob, run: Run) -> None:
-        self.zones.take(add_run(job.out, run))
-        advice = tr("Water, sulphur and disease also yellow a crop: scout before you treat.")
-        self.activity.message.say(run.summary, *([advice] if run.patches else []))
+        self.zones.take(results.add_run(job.out, run))
+        self.maps.show_device(run.device)
+        advice = [tr("Water, sulphur and disease also yellow a crop: scout before you treat.")] * bool(run.patches)
+        lines = [
+            run.summary_in(measures()),
+            *(notice for notice in run.notices if notice.startswith("The CPU")),
+            *advice,
+        ]
+        self.activity.message.say(*lines)
         self.activity.message.setToolTip(tr("Made on the {0} and saved in {1}").format(run.device, job.out))
+        if partner := results.partner_of(run):
+            detection, forecast = (partner, job.out) if run.ahead else (job.out, partner)
+            self._show_what_is_new(ChangeJob(forecast, detection, run.zoning.settings.threshold), lines)
         QTimer.singleShot(0, self._show_next_steps)
+
+    def _show_what_is_new(self, job: ChangeJob, lines: list[str]) -> None:
+        def show(job: ChangeJob, change: Change) -> None:
+            results.add_change(job.out, change)
+            new = tr("{0} of the forecast shows no stress yet, and is drawn in white.").format(
+                measures().area(change.new_ha)
+            )
+            self.activity.message.say(lines[0], new, *lines[1:])
+
+        self.activity.start(tr("Comparing the forecast with today"), lambda: job, show)
 
     def _show_next_steps(self) -> None:
         self.widget().layout().activate()
         self._scroll.ensureWidgetVisible(self.export.button)
+        self._scroll.ensureWidgetVisible(self.zones.layers, 0, 30)
+
+    def _show_patch(self, number: int) -> None:
+        if number >= 0:
+            self._scroll.ensureWidgetVisible(self.scouting.confirm, 0, 40)
+
+    def _show_device(self, name: str) -> None:
+        self.maps.show_device(name)
+        if name and self.flights.message.is_problem:  # it may have been for want of an engine
+            self.flights.check_soon()
 
     def _show_busy(self, busy: bool) -> None:
-        for widget in (self.flights, self.detect, self.predict, self.ahead):
+        for widget in (self.flights, self.maps):
             widget.setEnabled(not busy)
 
     def _follow_selection(self) -> None:
@@ -134,10 +171,3 @@ class Dock(QgsDockWidget):
     def _sort_layers(self) -> None:
         self.flights.hide_results()
         self.zones.list_layers()
-
-
-def _has_interpreter() -> bool:
-    try:
-        return bool(find_interpreter())
-    except NdsError:
-        return False

@@ -1,6 +1,7 @@
 """The last look before export: totals, what is unscouted, the display and its traps."""
 
 from dataclasses import replace
+from urllib.parse import quote
 
 from qgis.PyQt.QtWidgets import (
     QCheckBox,
@@ -22,7 +23,8 @@ from nds_plugin.jobs.results import Export
 from nds_plugin.jobs.totals import Costs
 from nds_plugin.jobs.units import UNITS
 from nds_plugin.settings import recall, remember
-from nds_plugin.ui.widgets import Message, NumberBox, ask, row, tr
+from nds_plugin.translation import tr
+from nds_plugin.ui.widgets import Message, NumberBox, ask, row
 
 
 class ExportDialog(QDialog):
@@ -74,9 +76,10 @@ class ExportDialog(QDialog):
         )
 
     def _machine_figures(self) -> dict[str, NumberBox]:
-        """Remembered for each unit apart, so that a limit in litres is never taken for gallons."""
+        """Remembered for each machine and unit apart, so that a limit in litres is never taken for gallons."""
         boxes = {"min_rate": self.limits[0], "max_rate": self.limits[1], "tank": self.figures[0]}
-        return {f"{name}_{UNITS[self._review.totals.unit].measure}": box for name, box in boxes.items()}
+        machine = f"machine_{quote(named, safe='')}/" if (named := recall("machine", "")) else ""
+        return {f"{machine}{name}_{UNITS[self._review.totals.unit].measure}": box for name, box in boxes.items()}
 
     def _show_units(self) -> None:
         unit = UNITS[self._review.totals.unit]

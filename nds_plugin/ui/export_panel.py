@@ -12,11 +12,12 @@ from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import Export
 from nds_plugin.jobs.totals import Costs
 from nds_plugin.layers.cab_sheet import write_cab_sheet
-from nds_plugin.layers.inputs import layer_file, save_zones
+from nds_plugin.layers.inputs import layer_file, save_layer
+from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.export_dialog import ExportDialog
 from nds_plugin.ui.rate_table import RateTable
-from nds_plugin.ui.widgets import choose_folder, tr
+from nds_plugin.ui.widgets import choose_folder
 from nds_plugin.ui.zones_panel import ZonesPanel
 from nds_plugin.worker.engine import Engine
 
@@ -56,7 +57,8 @@ class ExportPanel(QGroupBox):
                 isinstance(zone["rate"], float) and zone["rate"] for zone in layer.getFeatures()
             ):
                 raise NdsError(tr("Enter the rate for stressed ground, and its unit."))
-            snapshot = save_zones(layer, self._engine.scratch_folder())
+            self.rates.remember_product()
+            snapshot = save_layer(layer, self._engine.scratch_folder() / "zones.gpkg")
             return ExportJob(snapshot, snapshot.parent, None, rates, run=run)
 
         def ask(job: ExportJob, review: Export) -> None:

@@ -12,7 +12,8 @@ from qgis.PyQt.QtWidgets import QComboBox, QGridLayout, QLabel, QWidget
 from nds_plugin.jobs.requests import Flight
 from nds_plugin.jobs.results import FlightReport
 from nds_plugin.layers.inputs import read_flight
-from nds_plugin.ui.widgets import LayerBox, row, tr
+from nds_plugin.translation import tr
+from nds_plugin.ui.widgets import LayerBox, row
 
 THUMBNAIL_PX = 28
 BAND_THUMBNAIL_PX = 60  # large enough to judge the colours by

@@ -1,5 +1,6 @@
 """Step 1: the flights and the boundary, checked by the engine before any click."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -7,42 +8,43 @@ from pathlib import Path
 from qgis.core import Qgis, QgsMapLayer, QgsProject, QgsRasterLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QTimer
-from qgis.PyQt.QtWidgets import QCheckBox, QGroupBox, QLabel, QVBoxLayout
+from qgis.PyQt.QtWidgets import QCheckBox, QGroupBox, QLabel, QPushButton, QVBoxLayout
 
 from nds_plugin.jobs.dates import date_in_path
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MAX_FLIGHTS, Flight, InspectJob
 from nds_plugin.jobs.results import Inspection
 from nds_plugin.layers.inputs import layer_file, save_boundary, temporal_date
-from nds_plugin.layers.results import is_result
+from nds_plugin.layers.results import could_be_flight, is_result
+from nds_plugin.translation import tr
 from nds_plugin.ui.flight_picker import FlightPicker
-from nds_plugin.ui.widgets import LayerBox, Message, row, tr
+from nds_plugin.ui.widgets import LayerBox, Message, row
 from nds_plugin.worker.engine import Engine
-from nds_plugin.worker.task import JobTask
+from nds_plugin.worker.task import Task
 
 SETTLE_MS = 400
 
 
 class FlightsPanel(QGroupBox):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, model: Callable[[], Path | None]) -> None:
         super().__init__(tr("1. Flights"))
-        self._engine = engine
-        self._checking: JobTask | None = None
+        self._engine, self._model = engine, model
+        self._checking: Task | None = None
         self.pickers = [
             FlightPicker(text) for text in (tr("Earliest flight"), tr("Middle flight"), tr("Latest flight"))
         ]
         self.boundary = LayerBox(Qgis.LayerFilter.PolygonLayer, tr("None"))
         self.selected_only = QCheckBox(tr("Selected only"))
-        self.message = Message()
+        self.message, self.sample = Message(), QPushButton(tr("Try the sample field"))
+        self.sample.setToolTip(tr("Makes three flights of a simulated field, and maps it."))
         layout = QVBoxLayout(self)
         layout.setSpacing(2)
         for picker in self.pickers:
             layout.addWidget(picker)
             picker.changed.connect(self.check_soon)
-        boundary_row = row(QLabel(tr("Boundary")), self.boundary, self.selected_only)
-        boundary_row.setStretch(1, 1)
-        layout.addLayout(boundary_row)
+        layout.addLayout(row(QLabel(tr("Boundary")), self.boundary, self.selected_only, stretch=1))
         layout.addWidget(self.message)
+        layout.addWidget(self.sample)
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._check)
@@ -60,12 +62,15 @@ class FlightsPanel(QGroupBox):
         return max(reversed(self.chosen), key=lambda picker: picker.shown_date() or date.min)
 
     def follow(self, selection: list[QgsMapLayer]) -> None:
-        """Takes the latest three selected rasters. A click on one layer, to look at it, does not undo a choice."""
-        rasters = [layer for layer in selection if _could_be_flight(layer)]
-        if not rasters or (len(rasters) == 1 and len(self.chosen) > 1):
-            return
+        """A click on one layer, to look at it, does not undo a choice."""
+        rasters = list(filter(could_be_flight, selection))
+        if len(rasters) > (len(self.chosen) > 1):
+            self.choose(rasters)
+
+    def choose(self, rasters: list[QgsRasterLayer]) -> None:
+        """Takes the latest three."""
         dates = _likely_dates(rasters)
-        rasters.sort(key=lambda layer: (dates[layer] or date.min, layer.name()))
+        rasters = sorted(rasters, key=lambda layer: (dates[layer] or date.min, layer.name()))
         for picker, layer in zip(self.pickers, ([None] * MAX_FLIGHTS + rasters)[-MAX_FLIGHTS:], strict=True):
             picker.layers.setLayer(layer)
 
@@ -98,6 +103,7 @@ class FlightsPanel(QGroupBox):
         self.message.say(
             tr("Checking the flights…") if self.chosen else tr("Select three flights in the Layers panel.")
         )
+        self.sample.setVisible(not self.chosen)
         self._timer.start(SETTLE_MS)
 
     def _watch_boundary(self) -> None:
@@ -119,7 +125,7 @@ class FlightsPanel(QGroupBox):
             return
         try:
             flights, boundary = self.inputs()
-            job = InspectJob(flights, self._engine.scratch_folder(), boundary)
+            job = InspectJob(flights, self._engine.scratch_folder(), boundary, self._model())
             self._checking = self._engine.start(tr("Checking flights"), job, lambda found: self._show(found, job.out))
             self._checking.failed.connect(self._show_problem)
         except NdsError as error:
@@ -135,11 +141,6 @@ class FlightsPanel(QGroupBox):
 
     def _show_problem(self, problem: str) -> None:
         self.message.say(problem, problem=True)
-
-
-def _could_be_flight(layer: QgsMapLayer) -> bool:
-    """Not a base map, which is often in the same group."""
-    return isinstance(layer, QgsRasterLayer) and layer.providerType() == "gdal" and not is_result(layer)
 
 
 def _likely_dates(layers: list[QgsRasterLayer]) -> dict[QgsRasterLayer, date | None]:

@@ -1,9 +1,17 @@
-"""Clicking and drawing on the map."""
+"""Clicking, drawing and zooming on the map."""
 
-from qgis.core import Qgis, QgsGeometry, QgsPointXY
+from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsCoordinateTransform, QgsGeometry, QgsPointXY, QgsProject
 from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool, QgsRubberBand
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor
+
+
+def zoom_to(canvas: QgsMapCanvas, shape: QgsGeometry, crs: QgsCoordinateReferenceSystem) -> None:
+    box = shape.boundingBox()
+    room = box.scaled(1.2) if crs.isGeographic() else box.buffered(60)
+    to_canvas = QgsCoordinateTransform(crs, canvas.mapSettings().destinationCrs(), QgsProject.instance())
+    canvas.setExtent(to_canvas.transformBoundingBox(room))
+    canvas.refresh()
 
 
 class ShapeTool(QgsMapTool):

@@ -8,11 +8,13 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.units import PRODUCTS, UNITS, Product
 from nds_plugin.jobs.zoning import stress_classes
-from nds_plugin.ui.widgets import NumberBox, row, tr
+from nds_plugin.settings import recall_named, remember_named
+from nds_plugin.translation import tr
+from nds_plugin.ui.widgets import NumberBox, narrow, row
 
 
 class RateTable(QWidget):
-    """No rate or unit is ever preset or remembered: each field's dose is a decision."""
+    """Products are remembered, but no rate or unit is ever preset: each field's dose is a decision."""
 
     base_rate_changed = pyqtSignal(float)
 
@@ -20,7 +22,8 @@ class RateTable(QWidget):
         super().__init__()
         self.product, self.unit = QComboBox(), QComboBox()
         self.product.setEditable(True)
-        self.product.addItems(["", *(product.name for product in PRODUCTS)])
+        narrow(self.product).setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.product.addItems(["", *(product.name for product in PRODUCTS), *recall_named("products", Product)])
         self.product.lineEdit().setPlaceholderText(tr("Product"))
         self.unit.addItems([tr("Unit?"), *UNITS])
         self.nitrogen, self.density = (
@@ -42,7 +45,7 @@ class RateTable(QWidget):
                 grid.addWidget(widget, number, column)
         for box in (*self.stress, self.base, self.nitrogen, self.density):
             box.valueChanged.connect(self._refresh)
-        self.product.currentTextChanged.connect(self._refresh)
+        self.product.currentTextChanged.connect(self._recall_product)
         self.unit.currentIndexChanged.connect(self._refresh)
         self.base.valueChanged.connect(self.base_rate_changed)
         self.show_classes(1)
@@ -65,6 +68,20 @@ class RateTable(QWidget):
         if any(typed) and not all(typed):
             raise NdsError(tr("Enter a rate for every class of stress."))
         return Rates(tuple(filter(None, typed)), self._unit_name(), self.base.value(), self._product())
+
+    def remember_product(self) -> None:
+        if self._is_own_product():
+            product = self._product()
+            remember_named("products", recall_named("products", Product) | {product.name: product})
+            if self.product.findText(product.name) < 0:
+                self.product.addItem(product.name)
+
+    def _recall_product(self, name: str) -> None:
+        """Another name never keeps the last one's analysis."""
+        product = recall_named("products", Product).get(name.strip(), Product())
+        self.nitrogen.set_number(product.nitrogen_percent)
+        self.density.set_number(product.density_kg_l)
+        self._refresh()
 
     def _unit_name(self) -> str | None:
         return str(self.unit.currentText()) if self.unit.currentIndex() else None

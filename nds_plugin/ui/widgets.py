@@ -3,25 +3,40 @@
 from html import escape
 from pathlib import Path
 
-from qgis.core import Qgis, QgsApplication, QgsProject
+from qgis.core import Qgis, QgsProject
 from qgis.gui import QgsDoubleSpinBox, QgsMapLayerComboBox
-from qgis.PyQt.QtCore import QEvent, QObject, Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import QAbstractSpinBox, QComboBox, QFileDialog, QHBoxLayout, QLabel, QMessageBox, QWidget
+from qgis.PyQt.QtCore import QEvent, QObject, QSignalBlocker, Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import (
+    QAbstractSpinBox,
+    QComboBox,
+    QFileDialog,
+    QHBoxLayout,
+    QLabel,
+    QMessageBox,
+    QSlider,
+    QWidget,
+)
 
+from nds_plugin.jobs.measures import Measures
 from nds_plugin.jobs.options import Option
-from nds_plugin.settings import recall, remember
+from nds_plugin.settings import measures, recall, remember
+from nds_plugin.translation import tr
 
 
-def tr(text: str) -> str:
-    return str(QgsApplication.translate("CropStress", text))
-
-
-def row(*widgets: QWidget) -> QHBoxLayout:
+def row(*widgets: QWidget, stretch: int | None = None) -> QHBoxLayout:
+    """`stretch` is the place of the one that takes the spare room."""
     layout = QHBoxLayout()
     layout.setContentsMargins(0, 0, 0, 0)
-    for widget in widgets:
-        layout.addWidget(widget)
+    for place, widget in enumerate(widgets):
+        layout.addWidget(widget, int(place == stretch))
     return layout
+
+
+def narrow(box: QComboBox) -> QComboBox:
+    """So that a long name does not widen the dock."""
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setMinimumContentsLength(8)
+    return box
 
 
 class LayerBox(QgsMapLayerComboBox):
@@ -35,8 +50,7 @@ class LayerBox(QgsMapLayerComboBox):
         self.setFilters(kind)
         self.setAllowEmptyLayer(True, empty_text)
         self.setLayer(None)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(10)
+        narrow(self)
         self._layer_id: str | None = None
         self.layerChanged.connect(self._notice_switch)
 
@@ -53,26 +67,47 @@ class LayerBox(QgsMapLayerComboBox):
 
 
 class NumberBox(QgsDoubleSpinBox):
-    """Set up from an option. With `unset_text` it can also be left empty, and starts so."""
+    """Set up from an option. With `unset_text` it can also be left empty, and starts so.
+
+    It shows lengths and areas in the user's measures, while `number` is always in the option's own.
+    """
 
     def __init__(self, option: Option, unset_text: str = "", decimals: int = 2) -> None:
         super().__init__()
-        self.label = option.label
-        self._unset = option.minimum - 0.01 if unset_text else None
+        self.label, self._option, self._unset_text = tr(option.label), option, unset_text
+        self._scale = 1.0
+        self._exact: float | None = None  # as it was set, which rounding in feet must not move
         self.setDecimals(decimals)
-        self.setRange(option.minimum if self._unset is None else self._unset, option.maximum)
         self.setSingleStep(0.05 if decimals and option.maximum <= 10 else 1)
-        self.setSuffix(option.suffix)
-        self.setToolTip(option.help)
+        self.setToolTip(tr(option.help))
         self.setExpressionsEnabled(False)
-        self.setClearValue(option.default if self._unset is None else self._unset, unset_text)
-        self.clear()
+        self._show_in(measures())
+        self.set_number(None if unset_text else option.default)
 
     def number(self) -> float | None:
-        return None if self._unset is not None and self.value() <= self.minimum() else float(self.value())
+        if self._unset_text and self.value() <= self.minimum():
+            return None
+        if self._exact is not None and abs(self._exact / self._scale - self.value()) < 0.00501:
+            return self._exact
+        return min(max(round(float(self.value()) * self._scale, 6), self._option.minimum), self._option.maximum)
 
     def set_number(self, value: float | None) -> None:
-        self.setValue(self.minimum() if value is None else value)
+        self._exact = value
+        self.setValue(self.minimum() if value is None else value / self._scale)
+
+    def follow_measures(self) -> None:
+        value = self.number()
+        with QSignalBlocker(self):
+            self._show_in(measures())
+            self.set_number(value)
+
+    def _show_in(self, chosen: Measures) -> None:
+        units = {" m": (chosen.metres, f" {chosen.length_unit}"), " ha": (chosen.hectares, f" {chosen.area_unit}")}
+        option = self._option
+        self._scale, suffix = units.get(option.suffix, (1, option.suffix))
+        self.setSuffix(suffix)
+        self.setRange(option.minimum / self._scale - 0.01 * bool(self._unset_text), option.maximum / self._scale)
+        self.setClearValue(self.minimum() if self._unset_text else option.default / self._scale, self._unset_text)
 
 
 class WheelGuard(QObject):
@@ -80,7 +115,7 @@ class WheelGuard(QObject):
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        for box in parent.findChildren((QAbstractSpinBox, QComboBox)):
+        for box in parent.findChildren((QAbstractSpinBox, QComboBox, QSlider)):
             box.installEventFilter(self)
 
     def eventFilter(self, box: QObject, event: QEvent) -> bool:

@@ -1,22 +1,22 @@
-"""The settings that shape zones. The machine's widths are remembered."""
+"""The settings that shape zones. The machine and the units are remembered."""
 
 from dataclasses import replace
 
 from qgis.core import Qgis, QgsProject, QgsVectorLayer
 from qgis.gui import QgsCheckableComboBox, QgsCollapsibleGroupBoxBasic
 from qgis.PyQt.QtCore import Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QFormLayout
+from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout
 
 from nds_plugin.jobs import options
 from nds_plugin.jobs.codec import decode
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.measures import METRIC, US
 from nds_plugin.jobs.zoning import ZoneSettings
-from nds_plugin.layers.inputs import shapes_near
+from nds_plugin.layers.inputs import ab_line_near, no_spray_near
 from nds_plugin.layers.results import ZonesNote, is_result
-from nds_plugin.settings import recall, remember
-from nds_plugin.ui.widgets import LayerBox, NumberBox, tr
-
-AB_LINE_REACH_M = 100
+from nds_plugin.settings import measures, recall, remember
+from nds_plugin.translation import tr
+from nds_plugin.ui.machine_box import MachineBox
+from nds_plugin.ui.widgets import LayerBox, NumberBox
 
 
 class ZoneSettingsBox(QgsCollapsibleGroupBoxBasic):
@@ -36,15 +36,23 @@ class ZoneSettingsBox(QgsCollapsibleGroupBoxBasic):
             "setback_m": NumberBox(options.SETBACK),
         }
         self.ab_line = LayerBox(Qgis.LayerFilter.LineLayer, tr("None"))
-        self.ab_line.setToolTip(options.AB_LINE_HELP)
+        self.ab_line.setToolTip(tr(options.AB_LINE_HELP))
         self.no_spray = QgsCheckableComboBox()
         self.no_spray.setDefaultText(tr("None"))
-        self.no_spray.setToolTip(options.NO_SPRAY_HELP)
+        self.no_spray.setToolTip(tr(options.NO_SPRAY_HELP))
         self.whole_boom = QCheckBox(tr("One rate across the whole boom"))
-        self.whole_boom.setToolTip(options.WHOLE_BOOM_HELP)
+        self.whole_boom.setToolTip(tr(options.WHOLE_BOOM_HELP))
         for name in ("boom_m", "section_m"):
-            self.numbers[name].setValue(recall(name, self.numbers[name].value()))
-            self.numbers[name].valueChanged.connect(lambda width, name=name: remember(name, width))
+            self.numbers[name].set_number(recall(name, float(self.numbers[name].number() or 0)))
+            self.numbers[name].valueChanged.connect(
+                lambda _, name=name: remember(name, self.numbers[name].number() or 0)
+            )
+        self.machine = MachineBox(self.numbers["boom_m"], self.numbers["section_m"])
+        self.units = QComboBox()
+        self.units.addItem(tr("Hectares and metres"), METRIC.area_unit)
+        self.units.addItem(tr("Acres and feet"), US.area_unit)
+        self.units.setCurrentIndex(self.units.findData(measures().area_unit))
+        self.units.currentIndexChanged.connect(self._change_units)
         form = QFormLayout(self)
         form.setVerticalSpacing(2)
         for box in self.numbers.values():
@@ -53,6 +61,8 @@ class ZoneSettingsBox(QgsCollapsibleGroupBoxBasic):
         form.insertRow(2, tr("AB line"), self.ab_line)
         form.insertRow(5, self.whole_boom)
         form.insertRow(form.rowCount() - 1, tr("No-spray layers"), self.no_spray)
+        form.insertRow(0, tr("Machine"), self.machine)
+        form.addRow(tr("Units"), self.units)
         for signal in (self.whole_boom.toggled, self.ab_line.switched, self.no_spray.checkedItemsChanged):
             signal.connect(self._announce)
         self.setCollapsed(True)
@@ -73,8 +83,8 @@ class ZoneSettingsBox(QgsCollapsibleGroupBoxBasic):
         if field is None:
             return settings
         layers = map(QgsProject.instance().mapLayer, self.no_spray_ids)
-        shapes = [shape for layer in layers for shape in shapes_near(layer, field, 2 * settings.setback_m + 1)]
-        return replace(settings, ab_line=self._ab_line_of(field), no_spray=tuple(sorted(shapes)))
+        line = None if (lines := self.ab_line.currentLayer()) is None else ab_line_near(lines, field)
+        return replace(settings, ab_line=line, no_spray=no_spray_near(layers, field, settings.setback_m))
 
     def show_note(self, note: ZonesNote) -> None:
         for name, box in self.numbers.items():
@@ -90,18 +100,14 @@ class ZoneSettingsBox(QgsCollapsibleGroupBoxBasic):
                 state = Qt.CheckState.Checked if layer.id() in ticked else Qt.CheckState.Unchecked
                 self.no_spray.addItemWithCheckState(layer.name(), state, layer.id())
 
-    def _ab_line_of(self, field: QgsVectorLayer) -> str | None:
-        if (layer := self.ab_line.currentLayer()) is None:
-            return None
-        lines = shapes_near(layer, field, AB_LINE_REACH_M, selected_only=layer.selectedFeatureCount() > 0)
-        if len(lines) != 1:
-            raise NdsError(
-                tr("{0} has {1} lines at this field: select its one AB line.").format(layer.name(), len(lines))
-            )
-        return lines[0]
+    def _change_units(self) -> None:
+        remember("area_unit", self.units.currentData())
+        for box in self.numbers.values():
+            box.follow_measures()
+        self._announce()
 
     def _announce(self) -> None:
-        widths = self.numbers["boom_m"].value(), self.numbers["section_m"].value()
-        self.setTitle(tr("Settings: {0:g} m boom, {1:g} m sections").format(*widths))
+        widths = (measures().length(self.numbers[name].number() or 0) for name in ("boom_m", "section_m"))
+        self.setTitle(tr("Settings: {0} boom, {1} sections").format(*widths))
         self.numbers["heading_deg"].setEnabled(self.ab_layer_id is None)
         self.changed.emit()

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from qgis.core import Qgis, QgsProject, QgsVectorLayer
-from qgis.PyQt.QtCore import QTimer, pyqtSignal
-from qgis.PyQt.QtWidgets import QGroupBox, QPushButton, QVBoxLayout
+from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
+from qgis.PyQt.QtWidgets import QGroupBox, QLabel, QPushButton, QSlider, QVBoxLayout
 
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.options import THRESHOLD
 from nds_plugin.jobs.requests import ZonesJob
 from nds_plugin.jobs.results import Zoning
 from nds_plugin.jobs.zoning import needs_whole_boom
@@ -14,11 +15,13 @@ from nds_plugin.layers import results
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.layers.marks import Marks
 from nds_plugin.layers.results import ZonesNote
+from nds_plugin.settings import measures
+from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
-from nds_plugin.ui.widgets import LayerBox, Message, tr
+from nds_plugin.ui.widgets import LayerBox, Message, row
 from nds_plugin.ui.zone_settings import ZoneSettingsBox
 
-SETTLE_MS = 300
+SETTLE_MS = 150
 
 
 class ZonesPanel(QGroupBox):
@@ -30,11 +33,18 @@ class ZonesPanel(QGroupBox):
         self.is_current = False
         self.layers = LayerBox(Qgis.LayerFilter.PolygonLayer, tr("Detect first, or choose earlier zones"))
         self.settings = ZoneSettingsBox()
+        self.sensitivity = QSlider(Qt.Orientation.Horizontal)
+        self.sensitivity.setRange(_sensitivity(THRESHOLD.maximum), _sensitivity(THRESHOLD.minimum))
+        self.sensitivity.setValue(_sensitivity(THRESHOLD.default))
+        self.sensitivity.setTracking(False)  # the map follows a drag, and the zones its end
+        self.sensitivity.setToolTip(tr("To the right, fainter stress counts too. The middle is the usual threshold."))
         self.message = Message()
         self.redraw = QPushButton(tr("Redraw zones"))
         layout = QVBoxLayout(self)
         layout.setSpacing(2)
-        for widget in (self.layers, self.settings, self.message, self.redraw):
+        layout.addWidget(self.layers)
+        layout.addLayout(row(QLabel(tr("Sensitivity")), self.sensitivity))
+        for widget in (self.settings, self.message, self.redraw):
             layout.addWidget(widget)
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
@@ -43,6 +53,11 @@ class ZonesPanel(QGroupBox):
         self.layers.activated.connect(self._open_chosen)
         self.settings.changed.connect(self.follow_soon)
         self.settings.numbers["classes"].valueChanged.connect(lambda: self.suit_boom(self._base_rate))
+        threshold = self.settings.numbers["threshold"]
+        threshold.valueChanged.connect(lambda value: self.sensitivity.setValue(_sensitivity(value)))
+        self.sensitivity.valueChanged.connect(lambda value: threshold.set_number(_threshold(value)))
+        for signal in (self.sensitivity.sliderMoved, self.sensitivity.valueChanged):
+            signal.connect(self._restyle)
         self.redraw.clicked.connect(self._redraw)
         self.review()
 
@@ -55,8 +70,20 @@ class ZonesPanel(QGroupBox):
         return results.zones_note(self.layers.currentLayer())
 
     def take(self, zones: QgsVectorLayer) -> None:
+        """New zones, which will follow the settings."""
         self.layers.setLayer(zones)
+        results.show_threshold(zones, self.settings.numbers["threshold"].number() or THRESHOLD.default)
         self.follow_soon()
+
+    def open(self, zones: QgsVectorLayer) -> None:
+        """Earlier zones, which the settings will follow."""
+        self.layers.setLayer(zones)
+        self._open_chosen()
+
+    def open_shown(self) -> None:
+        nodes = QgsProject.instance().layerTreeRoot().findLayers()
+        if shown := [node.layer() for node in nodes if node.isVisible() and results.zones_note(node.layer())]:
+            self.open(shown[0])
 
     def list_layers(self) -> None:
         layers = QgsProject.instance().mapLayers().values()
@@ -80,7 +107,7 @@ class ZonesPanel(QGroupBox):
                 warning = self._reason_to_ask(note)
         except NdsError as error:
             self.is_current, warning = False, str(error)
-        self.message.say(warning or (note.zoning.summary if note else ""), problem=bool(warning))
+        self.message.say(warning or (note.zoning.summary_in(measures()) if note else ""), problem=bool(warning))
         self.redraw.setVisible(note is not None and not self.is_current)
         self.changed.emit()
 
@@ -97,11 +124,18 @@ class ZonesPanel(QGroupBox):
             return tr("You edited these zones, and the settings or marks have changed. New zones will lack the edits.")
         if any(QgsProject.instance().mapLayer(layer_id) is None for layer_id in note.no_spray_layers):
             return tr("A no-spray layer of these zones has left the project. New zones will not keep clear of it.")
+        if note.ab_layer and QgsProject.instance().mapLayer(note.ab_layer) is None:
+            return tr("The AB line of these zones has left the project. New zones will not follow it.")
         return ""
+
+    def _restyle(self, sensitivity: int) -> None:
+        if self.layer is not None:
+            results.show_threshold(self.layer, _threshold(sensitivity))
 
     def _open_chosen(self) -> None:
         if note := self.note:
             self.settings.show_note(note)
+            self._restyle(self.sensitivity.value())
             if self._base_rate:
                 self.suit_boom(self._base_rate)
             results.reveal(self.layer)
@@ -129,3 +163,11 @@ class ZonesPanel(QGroupBox):
             results.retire(earlier)
 
         return self._activity.start(tr("Drawing zones"), lambda: ZonesJob(folder, wanted.zoning.settings), show)
+
+
+def _sensitivity(threshold: float) -> int:
+    return round(100 * (1 - threshold))
+
+
+def _threshold(sensitivity: int) -> float:
+    return (100 - sensitivity) / 100

@@ -1,6 +1,5 @@
 """The engine as the plugin uses it: one warm worker, its scratch space, and the tasks that are under way."""
 
-import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -9,36 +8,55 @@ from typing import Any
 from qgis.core import QgsApplication
 from qgis.PyQt import sip
 
-from nds_plugin.jobs.requests import Job
+from nds_plugin.jobs.protocol import Workspace
+from nds_plugin.jobs.requests import DoctorJob, InspectJob, Job
+from nds_plugin.jobs.results import Result
+from nds_plugin.jobs.staging import staged
 from nds_plugin.worker.interpreter import find_interpreter
-from nds_plugin.worker.process import Worker
-from nds_plugin.worker.task import JobTask
+from nds_plugin.worker.process import IsCancelled, Report, Worker
+from nds_plugin.worker.task import Task, Work
 
 
 class Engine:
     def __init__(self) -> None:
-        self._scratch = Path(tempfile.mkdtemp(prefix="nds-"))
+        self._scratch = tempfile.TemporaryDirectory(prefix="nds-", ignore_cleanup_errors=True)
         self._cache = self.scratch_folder()
-        self._tasks: list[JobTask] = []  # QGIS crashes if Python lets go of a running task
+        self._tasks: list[Task] = []  # QGIS crashes if Python lets go of a running task
+        self._is_closed = False
         self.worker = Worker(Path(QgsApplication.qgisSettingsDirPath(), "crop-stress-engine.log"))
 
     def scratch_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self._scratch))
+        return Path(tempfile.mkdtemp(dir=self._scratch.name))
 
-    def start(self, title: str, job: Job, on_result: Callable[[Any], None]) -> JobTask:
-        task = JobTask(title, job, self.worker, find_interpreter(), self._cache, on_result)
+    def work(self, job: Job, interpreter: Path | None = None) -> Callable[[Report, IsCancelled], Result]:
+        """To be called on any thread. It owns the staging folder, so a killed worker leaves nothing behind."""
+        python = interpreter or find_interpreter()
+
+        def do(report: Report, is_cancelled: IsCancelled) -> Result:
+            with staged(job.out) as staging:
+                workspace = Workspace(staging, self._cache)
+                return self.worker.do(job, workspace, python, report, lambda: self._is_closed or is_cancelled())
+
+        return do
+
+    def start(self, title: str, job: Job, on_result: Callable[[Any], None]) -> Task:
+        return self.start_work(title, self.work(job), on_result, hidden=isinstance(job, InspectJob | DoctorJob))
+
+    def start_work(self, title: str, work: Work, on_result: Callable[[Any], None], hidden: bool = False) -> Task:
+        task = Task(title, work, on_result, hidden)
         self._tasks = [*self._live_tasks(), task]
         QgsApplication.taskManager().addTask(task)
         return task
 
     def close(self) -> None:
+        self._is_closed = True
         for task in self._live_tasks():
             task.abandon()
         for task in self._live_tasks():
             if task.isActive():
                 task.waitForFinished(3000)
         self.worker.stop()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.cleanup()
 
-    def _live_tasks(self) -> list[JobTask]:
+    def _live_tasks(self) -> list[Task]:
         return [task for task in self._tasks if not sip.isdeleted(task)]

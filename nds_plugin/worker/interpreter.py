@@ -8,14 +8,18 @@ from nds_plugin.settings import recall, remember
 
 # These point into QGIS's own Python, GDAL and PROJ, and break any other copy of them.
 _QGIS_VARIABLES = ("PYTHON", "VIRTUAL_ENV", "QGIS_", "QT_", "PROJ_", "GDAL_", "GEOTIFF_", "LD_", "DYLD_")
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE")
+
+
+def chosen_interpreter() -> str:
+    return os.environ.get("NDS_PYTHON") or recall("python", "")
 
 
 def find_interpreter() -> Path:
-    chosen = os.environ.get("NDS_PYTHON") or recall("python", "")
-    if not chosen:
-        raise NdsError("The engine is not set up: choose the Python that has its libraries, as the README describes.")
+    if not (chosen := chosen_interpreter()):
+        raise NdsError("The engine is not set up: choose Raster > Crop Stress > Engine, and click Set up.")
     if not Path(chosen).is_file():
-        raise NdsError(f"The engine's Python, {chosen}, is no longer there: choose it again.")
+        raise NdsError(f"The engine's Python, {chosen}, is no longer there: repair the engine.")
     return Path(chosen)
 
 
@@ -25,8 +29,14 @@ def remember_interpreter(path: str) -> None:
 
 def clean_environment() -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if not name.upper().startswith(_QGIS_VARIABLES)}
-    if root := os.environ.get("OSGEO4W_ROOT"):  # on Windows, DLLs are found through PATH
-        folders = variables.get("PATH", "").split(os.pathsep)
-        foreign = [folder for folder in folders if not Path(folder).resolve().is_relative_to(Path(root).resolve())]
-        variables["PATH"] = os.pathsep.join(foreign)
-    return variables
+    for name in _CERTIFICATES:  # QGIS's own would hide the system's, where a company puts its proxy's
+        if name in variables and (_is_in_qgis(variables[name]) or not Path(variables[name]).exists()):
+            del variables[name]
+    folders = variables.get("PATH", "").split(os.pathsep)  # on Windows, DLLs are found through it
+    return variables | {"PATH": os.pathsep.join(folder for folder in folders if not _is_in_qgis(folder))}
+
+
+def _is_in_qgis(place: str) -> bool:
+    root = os.environ.get("OSGEO4W_ROOT")
+    in_bundle = any(part.startswith("QGIS") and part.endswith(".app") for part in Path(place).parts)
+    return in_bundle or bool(root and Path(place).resolve().is_relative_to(Path(root).resolve()))

@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import IO, cast
 
 from nds_plugin.bundled import PACKAGE
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.errors import NdsError, remedy
 from nds_plugin.jobs.protocol import Workspace, from_line, to_line
 from nds_plugin.jobs.requests import Job
 from nds_plugin.jobs.results import Failure, Progress, Result
 from nds_plugin.worker.interpreter import clean_environment
 
 POLL_S = 0.05
+NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+Report = Callable[[Progress], None]
+IsCancelled = Callable[[], bool]
 
 
 class CancelledError(Exception):
@@ -31,12 +34,7 @@ class Worker:
         self._turn = threading.Lock()
 
     def do(
-        self,
-        job: Job,
-        workspace: Workspace,
-        interpreter: Path,
-        report: Callable[[Progress], None],
-        is_cancelled: Callable[[], bool],
+        self, job: Job, workspace: Workspace, interpreter: Path, report: Report, is_cancelled: IsCancelled
     ) -> Result:
         """Blocks until the job ends, after any job that another thread is doing."""
         while not self._turn.acquire(timeout=POLL_S):
@@ -81,7 +79,7 @@ class Worker:
                     stdout=subprocess.PIPE,
                     stderr=log,
                     env=clean_environment(),
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                    creationflags=NO_WINDOW,
                 )
         except OSError as error:
             raise NdsError(f"{interpreter} does not start ({error.strerror}): choose another Python.") from error
@@ -89,7 +87,7 @@ class Worker:
         threading.Thread(target=_forward, args=(process.stdout, self._replies), daemon=True).start()
         return process
 
-    def _receive(self, is_cancelled: Callable[[], bool]) -> Result | Progress | Failure:
+    def _receive(self, is_cancelled: IsCancelled) -> Result | Progress | Failure:
         while not is_cancelled():
             with suppress(queue.Empty):
                 if not (line := self._replies.get(timeout=POLL_S)).endswith(b"\n"):
@@ -99,8 +97,8 @@ class Worker:
 
     def _explain_death(self) -> str:
         last_words = self.log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
-        if last_words.startswith(("ModuleNotFoundError", "ImportError", "SyntaxError")):
-            return f"{self._interpreter} cannot run the engine ({last_words}): set it up as the README describes."
+        if last_words.startswith(("ModuleNotFoundError", "ImportError", "SyntaxError", "OSError")):
+            return f"{self._interpreter} cannot run the engine ({last_words}): {remedy(last_words)}."
         return (
             "The engine stopped unexpectedly, perhaps for lack of memory, and nothing was saved: try again."
             f" Its log is {self.log}."

@@ -1,33 +1,28 @@
-"""A QgsTask that supervises one job. It owns the staging folder, so a killed worker leaves nothing behind."""
+"""A QgsTask that does one piece of work, and tells its outcome on the main thread."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsTask
 from qgis.PyQt.QtCore import pyqtSignal
 
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.protocol import Workspace
-from nds_plugin.jobs.requests import InspectJob, Job
-from nds_plugin.jobs.results import Progress, Result
-from nds_plugin.jobs.staging import staged
-from nds_plugin.worker.process import CancelledError, Worker
+from nds_plugin.jobs.results import Progress
+from nds_plugin.worker.process import CancelledError, IsCancelled, Report
+
+Work = Callable[[Report, IsCancelled], object]
 
 
-class JobTask(QgsTask):
+class Task(QgsTask):
     stage_changed = pyqtSignal(str)
     failed = pyqtSignal(str)  # with no message if it was cancelled
     ended = pyqtSignal()  # however it ended, and before its outcome is told
 
-    def __init__(
-        self, title: str, job: Job, worker: Worker, interpreter: Path, cache: Path, on_result: Callable[[Any], None]
-    ) -> None:
+    def __init__(self, title: str, work: Work, on_result: Callable[[Any], None], hidden: bool) -> None:
         flags = QgsTask.Flag.CanCancel | QgsTask.Flag.CancelWithoutPrompt | QgsTask.Flag.Silent
-        super().__init__(title, flags | QgsTask.Flag.Hidden if isinstance(job, InspectJob) else flags)
-        self.job, self._worker, self._interpreter, self._cache = job, worker, interpreter, cache
-        self._on_result = on_result
-        self._result: Result | None = None
+        super().__init__(title, flags | QgsTask.Flag.Hidden if hidden else flags)
+        self._work, self._on_result = work, on_result
+        self._result: object = None
         self._fault = ""
         self._abandoned = False
 
@@ -38,10 +33,7 @@ class JobTask(QgsTask):
 
     def run(self) -> bool:
         try:
-            with staged(self.job.out) as staging:
-                workspace = Workspace(staging, self._cache)
-                result = self._worker.do(self.job, workspace, self._interpreter, self._report, self.isCanceled)
-            self._result = result
+            self._result = self._work(self._report, self.isCanceled)
         except NdsError as error:
             self._fault = str(error)
         except CancelledError:

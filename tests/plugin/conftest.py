@@ -1,9 +1,10 @@
 import time
 
 import pytest
-from qgis.core import QgsProject, QgsRasterLayer
+from qgis.core import QgsProject, QgsRasterLayer, QgsSettings
 from qgis.PyQt.QtCore import QCoreApplication, QEvent
 
+from nds_plugin.settings import remember
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.flights_panel import FlightsPanel
 from nds_plugin.ui.zones_panel import ZonesPanel
@@ -36,6 +37,12 @@ def engine(qgis_app):
     engine.close()
 
 
+@pytest.fixture(autouse=True)
+def fresh_settings(qgis_app):
+    QgsSettings().remove("nds")
+    remember("area_unit", "ha")
+
+
 @pytest.fixture
 def activity(engine):
     yield from shown(Activity(engine))
@@ -43,7 +50,7 @@ def activity(engine):
 
 @pytest.fixture
 def flights_panel(engine):
-    for panel in shown(FlightsPanel(engine)):
+    for panel in shown(FlightsPanel(engine, lambda: None)):
         yield panel
         panel.stop_checking()
 

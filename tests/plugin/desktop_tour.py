@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pyplugin_installer
 from qgis import utils
-from qgis.core import QgsProject
+from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt.QtCore import QItemSelectionModel, QPoint, Qt, QTimer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import (
@@ -24,6 +24,7 @@ from qgis.PyQt.QtWidgets import (
     QFileDialog,
     QLineEdit,
     QMessageBox,
+    QTextBrowser,
 )
 
 PLAN = json.loads(Path(os.environ["NDS_TOUR"]).read_text())
@@ -43,7 +44,7 @@ def click_soon(button):
 
 
 def until(condition):
-    deadline = time.monotonic() + 180
+    deadline = time.monotonic() + float(PLAN.get("patience_s", 120))
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         yield
@@ -107,12 +108,12 @@ def choose_flights(dock):
 
 
 def interrupt(dock):
-    click(dock.detect)
+    click(dock.maps.detect)
     yield from until(lambda: "Loading" in dock.activity.bar.format())
     iface.mainWindow().grab().save(str(OUT / "busy.png"))
     click(dock.activity.cancel)
     yield from outcome(dock, "cancelled")
-    click(dock.detect)
+    click(dock.maps.detect)
     yield from until(lambda: "Reading" in dock.activity.bar.format() or "Loading" in dock.activity.bar.format())
     dock.engine.worker.process.kill()
     yield from outcome(dock, "killed")
@@ -177,12 +178,12 @@ def scout(dock):
     yield from pick_folder(dock, "phone")
 
 
-def tour():
+def whole_job():
     dock = yield from open_plugin()
     rates = dock.export.rates
     yield from choose_flights(dock)
     yield from interrupt(dock)
-    click(dock.detect)
+    click(dock.maps.detect)
     yield from outcome(dock, "detected")
     click(dock.export.button)
     yield from outcome(dock, "unrated")
@@ -192,7 +193,7 @@ def tour():
     rates.unit.setCurrentText("L/ha")
     rates.product.setCurrentText("UAN 28")
     yield from export(dock, "stick", "shapefile", questions=0)
-    click(dock.predict)
+    click(dock.maps.predict)
     yield from outcome(dock, "predicted")
     dock.zones.settings.numbers["classes"].setValue(3)
     dock.zones.settings.numbers["check_strips"].setValue(1)
@@ -212,6 +213,122 @@ def tour():
     worker = dock.engine.worker.process
     utils.unloadPlugin("nds_plugin")
     seen["worker_ends_on_unload"] = worker.poll() is not None
+    seen["left_after_unload"] = [
+        action.objectName() for action in iface.rasterMenu().actions() if "Crop" in action.text()
+    ]
+    seen["left_after_unload"] += [
+        provider.id() for provider in QgsApplication.processingRegistry().providers() if provider.id() == "nds"
+    ]
+    started = time.monotonic()
+    seen["reloads"] = utils.loadPlugin("nds_plugin") and utils.startPlugin("nds_plugin")
+    seen["load_s"] = time.monotonic() - started
+
+
+def right_click_detect():
+    menu = iface.layerTreeView().menuProvider().createContextMenu()
+    iface.layerTreeView().contextMenuAboutToShow.emit(menu)
+    next(action for action in menu.actions() if action.text() == "Detect Crop Stress").trigger()
+
+
+def explore(dock):
+    dock.scouting.patches.setCollapsed(False)
+    dock.scouting.patches.list.setCurrentRow(1)
+    yield from until(lambda: all(label.pixmap() for label in dock.scouting.patches.pictures))
+    seen["patch_dates"] = [label.text() for label in dock.scouting.patches.captions]
+    yield from settled(dock, "usual")
+    started = time.monotonic()
+    dock.zones.sensitivity.setValue(75)
+    yield from until(lambda: dock.zones.is_current and dock.activity.task is None)
+    seen["slider_s"] = time.monotonic() - started
+    yield from settled(dock, "sensitive")
+    dock.zones.sensitivity.setValue(50)
+    yield from settled(dock, "usual_again")
+    click(dock.maps.predict)
+    yield from outcome(dock, "forecast")
+    dock.scouting.patches.list.setCurrentRow(0)
+    yield from screenshot("explore")
+    dock.scouting.patches.setCollapsed(True)
+
+
+def first_day():
+    """With no engine to begin with. It is set up for real only if the plan names a folder of wheels."""
+    dock = yield from open_plugin()
+    seen["set_up"] = dock.set_up.message.plain
+    yield from screenshot("set_up")
+    if wheels := PLAN.get("wheels"):
+        dock.set_up.start_setting_up(Path(wheels))
+        yield from outcome(dock, "installed")
+    else:
+        dock.set_up._use(os.environ["NDS_TOUR_PYTHON"])
+    click(dock.flights.sample)
+    yield from outcome(dock, "sample")
+    yield from screenshot("detect")
+    seen["device"] = dock.maps.device.text()
+    click(dock.set_up.copy) if dock.set_up.isVisible() else dock.set_up.copy.click()
+    seen["diagnostics"] = QApplication.clipboard().text()
+    click(dock.maps.card)
+    card = yield from dialog(QDialog)
+    card.grab().save(str(OUT / "card.png"))
+    seen["card"] = card.findChild(QTextBrowser).toPlainText()
+    card.reject()
+    yield from explore(dock)
+    dock.export.rates.product.setCurrentText("UAN 28")
+    dock.export.rates.unit.setCurrentText("kg N/ha")
+    dock.export.rates.stress[0].setValue(50)
+    click(dock.export.button)
+    review = yield from dialog(QDialog)
+    review.grab().save(str(OUT / "export.png"))
+    review.reject()
+    QgsApplication.setUITheme("Night Mapping")
+    yield from screenshot("dark")
+    yield from use_processing(dock)
+    yield from disturb(dock)
+
+
+def use_processing(dock):
+    """The toolbox's dialog with no output folder given, then batch mode."""
+    import processing
+    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+
+    project, algorithm = QgsProject.instance(), QgsApplication.processingRegistry().createAlgorithmById("nds:detect")
+    flights = {f"FLIGHT_{number}": picker.layer.id() for number, picker in enumerate(dock.flights.pickers, 1)}
+    before = set(project.mapLayers())
+    toolbox = processing.createAlgorithmDialog(algorithm, flights)
+    toolbox.show()
+    yield
+    toolbox.grab().save(str(OUT / "toolbox.png"))
+    click(toolbox.runButton())
+    yield from until(lambda: len(project.mapLayers()) == len(before) + 4)
+    toolbox.close()
+    added = [layer for layer_id, layer in project.mapLayers().items() if layer_id not in before]
+    seen["toolbox"] = {layer.name(): layer.renderer().type() for layer in added}
+    yield from screenshot("toolbox_result")
+    batch = BatchAlgorithmDialog(algorithm.create(), iface.mainWindow())
+    batch.execute([flights | {"OUTPUT": str(OUT / f"batch_{number}")} for number in range(2)])
+    yield from until(
+        lambda: len(list(OUT.glob("batch_*/run.json"))) == 2 and not QgsApplication.taskManager().countActiveTasks()
+    )
+    yield from screenshot("batch")
+
+
+def disturb(dock):
+    """A flight is removed, the project closed, and QGIS quit, each in the middle of a run."""
+    project, flights = QgsProject.instance(), [picker.layer for picker in dock.flights.pickers]
+    paths = [layer.source() for layer in flights]
+    click(dock.maps.detect)
+    project.removeMapLayer(flights[0])
+    yield from outcome(dock, "layer_removed")
+    click(dock.maps.detect)
+    yield from until(lambda: "Starting" not in dock.activity.bar.format())
+    project.clear()
+    yield from until(lambda: not QgsApplication.taskManager().countActiveTasks())
+    seen["layers_after_closing"] = project.count()
+    project.write(str(OUT / "next.qgz"))
+    PLAN["flights"] = paths
+    yield from choose_flights(dock)
+    right_click_detect()
+    yield from until(lambda: "Starting" not in dock.activity.bar.format())
+    seen["worker"], PLAN["quit_mid_run"] = dock.engine.worker.process.pid, True
 
 
 def advance():
@@ -225,10 +342,12 @@ def advance():
         seen["error"] = traceback.format_exc()
         iface.mainWindow().grab().save(str(OUT / "error.png"))
     (OUT / "seen.json").write_text(json.dumps(seen, indent=1))
-    QgsProject.instance().clear()  # or QGIS would stop to ask about layers in a temporary folder
+    QgsProject.instance().setDirty(False)
+    if not PLAN.get("quit_mid_run"):
+        QgsProject.instance().clear()  # or QGIS would stop to ask about layers in a temporary folder
     os._exit(1) if "error" in seen else iface.actionExit().trigger()
 
 
 utils.showException = lambda *error, **_: seen.setdefault("error", "".join(traceback.format_exception(*error[:3])))
-steps = tour()
+steps = globals()[PLAN["tour"]]()
 QTimer.singleShot(0, advance)

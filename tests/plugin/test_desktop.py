@@ -2,6 +2,7 @@
 
 import re
 
+import psutil
 import pytest
 
 from nds_plugin.engine.vectors import read_polygons
@@ -71,4 +72,38 @@ def test_forecasts_high_doses_and_stale_zones_are_not_exported_unnoticed(seen):
 
 def test_the_plugin_unloads_and_qgis_quits_cleanly(seen):
     assert seen["worker_ends_on_unload"]
-    assert seen["exit_status"] == 0
+    assert (seen["left_after_unload"], seen["reloads"], seen["exit_status"]) == ([], True, 0)
+
+
+@pytest.fixture(scope="module")
+def first_day(home):
+    seen = take_tour(home / "new", [], tour="first_day")
+    assert "error" not in seen, seen["error"]
+    return seen
+
+
+def test_a_new_user_is_told_the_size_and_gets_a_map_of_the_sample_field(first_day):
+    assert "0.4 GB" in first_day["set_up"]
+    assert first_day["sample"]["message"].startswith("Stress on 2026-07-14")
+    assert first_day["device"].startswith("on the ")
+    assert "The model ran on the" in first_day["diagnostics"]
+    assert "What it cannot see" in first_day["card"]
+
+
+def test_exploring_a_result(first_day):
+    assert first_day["patch_dates"] == first_day["dates"]
+    assert first_day["sensitive"] > first_day["usual"] == first_day["usual_again"]
+    assert "shows no stress yet" in first_day["forecast"]["message"]
+
+
+def test_the_toolbox_loads_styled_layers_from_beside_the_project(first_day, home):
+    assert first_day["toolbox"]["Probability of stress"] == "singlebandpseudocolor"
+    assert first_day["toolbox"]["Zones: Stress on 2026-07-14"] == "categorizedSymbol"
+    assert (home / "new/Crop stress/detect/run.json").exists()
+
+
+def test_a_run_survives_losing_a_layer_and_leaves_nothing_when_the_project_or_qgis_closes(first_day, home):
+    assert first_day["layer_removed"]["message"].startswith("Stress on")
+    assert (first_day["layers_after_closing"], first_day["exit_status"]) == (0, 0)
+    assert not psutil.pid_exists(first_day["worker"])
+    assert not list(home.rglob(".nds-partial*"))

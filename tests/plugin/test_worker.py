@@ -27,7 +27,7 @@ def test_the_worker_stays_warm_through_results_and_refusals(engine, activity, pa
 def test_an_abandoned_job_reports_and_leaves_nothing(engine, activity, paths, tmp_path):
     results = detect(activity, paths, tmp_path / "run")
     wait_for(lambda: "Reading" in activity.bar.format())
-    activity.abandon()
+    activity.leave_project()
     wait_for(lambda: engine.worker.process is None and not any(tmp_path.iterdir()))
     assert not results
 

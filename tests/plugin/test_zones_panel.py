@@ -12,7 +12,7 @@ from nds_plugin.engine.vectors import read_polygons
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import read_run
-from nds_plugin.layers.inputs import layer_file, save_zones
+from nds_plugin.layers.inputs import layer_file, save_layer
 from nds_plugin.layers.marks import Marks
 from nds_plugin.layers.results import add_run, run_layer
 from nds_plugin.ui.rate_table import RateTable
@@ -56,7 +56,7 @@ def test_unsaved_edits_are_what_is_exported(show_run, tmp_path):
     zones.startEditing()
     zones.changeAttributeValue(largest.id(), zones.fields().indexOf("rate"), 33.0)
     zones.splitFeatures(QgsLineString([extent.xMinimum(), extent.xMaximum()], [extent.center().y()] * 2), False, False)
-    run(ExportJob(save_zones(zones, tmp_path), tmp_path, rates=Rates((120,), "L/ha", 0)))
+    run(ExportJob(save_layer(zones, tmp_path / "shown.gpkg"), tmp_path, rates=Rates((120,), "L/ha", 0)))
     zones.rollBack()
     rates = read_polygons(tmp_path / "rx.shp").columns["rate"].tolist()
     assert rates.count(33) >= 2

@@ -34,7 +34,7 @@ def deliver(job: ExportJob, staging: Path) -> Export:
     if job.format is None:
         return Export((), totals, tuple(notices))
     if totals.doubt and not job.high_dose_confirmed:
-        raise HighDoseError(f"{totals.doubt}: check the rate and its unit, or confirm it with --yes.")
+        raise HighDoseError(f"{totals.doubt}: check the rate and its unit, or allow a high dose (--yes).")
     require_space(staging, 0)
     display = DISPLAYS[job.format]
     home = job.out / display.folder

@@ -48,7 +48,8 @@ class StressNet(nn.Module):
         frames = _frames(colour, seen, days).transpose(0, 1)
         features = self.decoder(self.encoder(frames.flatten(0, 1).contiguous(memory_format=torch.channels_last)))
         evidence = torch.cat([torch.cat(self.lstm(list(features.split(len(days))))), features], dim=1)
-        return frames, evidence.unflatten(0, frames.shape[:2]), self.head(evidence).unflatten(0, frames.shape[:2])
+        evidence, logits = (torch.unflatten(part, 0, frames.shape[:2]) for part in (evidence, self.head(evidence)))
+        return frames, evidence, logits
 
 
 def _clues(frames: Tensor, evidence: Tensor, logits: Tensor) -> Tensor:

@@ -37,7 +37,8 @@ def fit_correction(lessons: Sequence[Lesson], rehearsed: Tensor) -> Correction:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         correction = Correction(rehearsed.shape[1], CHANNELS)
-    correction.mean, correction.spread = rehearsed.mean(0), rehearsed.std(0).clamp(min=0.1)
+    correction.mean.copy_(rehearsed.mean(0))
+    correction.spread.copy_(rehearsed.std(0).clamp(min=0.1))
     if not lessons:
         return correction
     marked, verdicts, unmarked = (
@@ -48,7 +49,7 @@ def fit_correction(lessons: Sequence[Lesson], rehearsed: Tensor) -> Correction:
     def drift(clues: Tensor) -> Tensor:
         return binary_cross_entropy_with_logits(clues[:, 0] + correction(clues), clues[:, 0].sigmoid())
 
-    for step, known in enumerate(rehearsed.split(BATCH)):
+    for step, known in enumerate(torch.split(rehearsed, BATCH)):
         optimiser.param_groups[0]["lr"] = RATE * (1 - step / STEPS)
         marks, pixels, others = (
             torch.randint(size, (BATCH,), generator=dice) for size in (*marked.shape[:2], len(unmarked))

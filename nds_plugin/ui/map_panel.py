@@ -1,0 +1,68 @@
+"""Step 2: Detect and Predict, with the model and the device that do them."""
+
+from pathlib import Path
+
+from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QGroupBox, QLabel, QPushButton, QToolButton, QVBoxLayout
+
+from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.jobs.card import MODEL_SUFFIX
+from nds_plugin.layers.results import models_folder
+from nds_plugin.settings import recall, remember
+from nds_plugin.translation import tr
+from nds_plugin.ui.card_dialog import show_card
+from nds_plugin.ui.widgets import narrow, row
+
+_OTHER = "other"
+
+
+class MapPanel(QGroupBox):
+    asked = pyqtSignal(int)  # for a map this many flights ahead
+    model_changed = pyqtSignal()
+
+    def __init__(self) -> None:
+        super().__init__(tr("2. Stress map"))
+        self.detect, self.predict = QPushButton(tr("Detect")), QPushButton(tr("Predict"))
+        self.detect.setToolTip(tr("Where is the crop short of nutrients in the latest flight?"))
+        self.predict.setToolTip(tr("Where will it be short of nutrients by a later flight?"))
+        self.ahead, self.models, self.card, self.device = QComboBox(), narrow(QComboBox()), QToolButton(), QLabel()
+        self.ahead.addItems([tr("1 flight ahead"), tr("2 flights ahead")])
+        self.card.setText(tr("About"))
+        self.card.setToolTip(tr("What this model learned from, how well it does, and what it cannot see."))
+        layout = QVBoxLayout(self)
+        layout.setSpacing(2)
+        layout.addLayout(row(self.detect, self.predict, self.ahead, stretch=2))
+        layout.addLayout(row(self.models, self.card, self.device, stretch=0))
+        self.detect.clicked.connect(lambda: self.asked.emit(0))
+        self.predict.clicked.connect(lambda: self.asked.emit(self.ahead.currentIndex() + 1))
+        self.models.activated.connect(self._choose_model)
+        self.card.clicked.connect(lambda: show_card(self, self.model or SHIPPED_MODEL))
+        self._list_models()
+
+    @property
+    def model(self) -> Path | None:
+        return Path(path) if (path := recall("model", "")) else None
+
+    def use_model(self, path: Path | None) -> None:
+        remember("model", str(path or ""))
+        self._list_models()
+        self.model_changed.emit()
+
+    def show_device(self, name: str) -> None:
+        self.device.setText(tr("on the {0}").format("GPU" if len(name) > len("Apple GPU") else name) if name else "")
+        self.device.setToolTip(name)
+
+    def _list_models(self) -> None:
+        self.models.clear()
+        self.models.addItem(tr("Shipped model"), "")
+        for path in sorted({*models_folder().glob(f"*{MODEL_SUFFIX}"), *filter(None, [self.model])}):
+            self.models.addItem(path.stem, str(path))
+        self.models.addItem(tr("Another file…"), _OTHER)
+        self.models.setCurrentIndex(self.models.findData(str(self.model or "")))
+
+    def _choose_model(self) -> None:
+        path = self.models.currentData()
+        if path == _OTHER:
+            kinds = f"{tr('Models')} (*{MODEL_SUFFIX});;{tr('All files')} (*)"
+            path = QFileDialog.getOpenFileName(self, tr("Choose a model"), filter=kinds)[0] or self.model
+        self.use_model(Path(path) if path else None)

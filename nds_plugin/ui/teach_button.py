@@ -1,0 +1,52 @@
+"""Teaching a new model from the marks of the run in hand."""
+
+from qgis.PyQt.QtWidgets import QInputDialog, QPushButton
+
+from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.jobs.card import MODEL_SUFFIX
+from nds_plugin.jobs.requests import TeachJob
+from nds_plugin.jobs.results import Teaching, read_run
+from nds_plugin.jobs.staging import free_stem
+from nds_plugin.layers.flights import relocated
+from nds_plugin.layers.inputs import layer_file
+from nds_plugin.layers.results import models_folder
+from nds_plugin.translation import tr
+from nds_plugin.ui.activity import Activity
+from nds_plugin.ui.map_panel import MapPanel
+from nds_plugin.ui.zones_panel import ZonesPanel
+
+
+class TeachButton(QPushButton):
+    def __init__(self, zones: ZonesPanel, maps: MapPanel, activity: Activity) -> None:
+        super().__init__(tr("Teach…"))
+        self._zones, self._maps, self._activity = zones, maps, activity
+        self.setToolTip(tr("Make a new model from the one chosen above and this run's marks."))
+        self.clicked.connect(self._ask_name)
+
+    def teach(self, name: str) -> None:
+        if (zones := self._zones.layer) is None or self._activity.task:
+            return
+
+        def job() -> TeachJob:
+            run = layer_file(zones).parent
+            flights = tuple(relocated(flight, zones) for flight in read_run(run).flights)
+            return TeachJob(run, models_folder(), name + MODEL_SUFFIX, None, self._maps.model or SHIPPED_MODEL, flights)
+
+        self._activity.start(tr("Teaching a model"), job, self._show)
+
+    def _ask_name(self) -> None:
+        name, given = QInputDialog.getText(
+            self, tr("Teach"), tr("Name the new model"), text=free_stem(tr("My fields"), models_folder())
+        )
+        if given:
+            self.teach(name.strip())
+
+    def _show(self, job: TeachJob, teaching: Teaching) -> None:
+        """Only a model that tested better is put to use unasked."""
+        self._maps.use_model(job.out / job.file if teaching.is_better else self._maps.model)
+        outcome = (
+            tr("{0} is now chosen: click Detect to see its map.")
+            if teaching.is_better
+            else tr("{0} is saved, but not chosen.")
+        )
+        self._activity.message.say(teaching.summary, outcome.format(job.name), problem=not teaching.is_better)

@@ -1,0 +1,145 @@
+"""Getting uv, which the plugin's zip may not hold, and running it. Only an archive with a pinned hash is opened."""
+
+import hashlib
+import io
+import os
+import platform
+import subprocess  # nosec B404
+import sys
+import sysconfig
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, cast
+
+from qgis.core import QgsBlockingNetworkRequest, QgsFeedback
+from qgis.PyQt.QtCore import QTimer, QUrl
+from qgis.PyQt.QtNetwork import QNetworkRequest
+
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.worker.process import NO_WINDOW, POLL_S
+
+VERSION = "0.12.9"
+RELEASES = f"https://github.com/astral-sh/uv/releases/download/{VERSION}"
+# The SHA-256 of its makers' archive, and of their wheel.
+HASHES = {
+    "x86_64-pc-windows-msvc.zip": (
+        "ddbfcee1ac615a0499f6aa97b5ec8ebdf3ee4a7714a48055ec2ba0030e3cf810",  # pragma: allowlist secret
+        "871e884c3329f69c12bb7426edb9e727745c3bb2db6d9e0538ce0e1bdfb64916",  # pragma: allowlist secret
+    ),
+    "aarch64-apple-darwin.tar.gz": (
+        "301f72afaf54060f92da7016cb0115bd077f43a9c8e39c1d8170a0bac80fd398",  # pragma: allowlist secret
+        "0af988f800778913d36f9bf6905eb21c917dccc403bb364ad739bfd383acf491",  # pragma: allowlist secret
+    ),
+    "x86_64-unknown-linux-gnu.tar.gz": (
+        "ec7a99cd05e0cd7f80243f135ce1361c76835cb0ee60055d14d20eba8eba1460",  # pragma: allowlist secret
+        "5badfd805fd88bf99b4b4f044f6e8f762f1892cab27477f4427bb473e93dd049",  # pragma: allowlist secret
+    ),
+    "aarch64-unknown-linux-gnu.tar.gz": (
+        "c36fe17937ff6bd16dc42fc13854b5465999fcab2efe0af559381e945e3c6001",  # pragma: allowlist secret
+        "c0f7e2b46e4c503f9497c0f41bba3570aa233685db814cd011225118f2d72b6a",  # pragma: allowlist secret
+    ),
+}
+PROGRAM = "uv.exe" if os.name == "nt" else "uv"
+Tick = Callable[[], None]  # called often while waiting; it raises to cancel
+
+
+class CommandError(Exception):
+    """With what the command printed."""
+
+
+def build_for_this_computer() -> str:
+    """An Intel QGIS on an Apple processor can start native programs, and its kernel's name gives that away."""
+    system, machine = platform.system(), "arm64" if "ARM64" in platform.version() else platform.machine().lower()
+    builds = {
+        ("Windows", "amd64"): "x86_64-pc-windows-msvc.zip",
+        ("Windows", "arm64"): "x86_64-pc-windows-msvc.zip",  # emulated, as QGIS itself is
+        ("Darwin", "arm64"): "aarch64-apple-darwin.tar.gz",
+        ("Linux", "x86_64"): "x86_64-unknown-linux-gnu.tar.gz",
+        ("Linux", "aarch64"): "aarch64-unknown-linux-gnu.tar.gz",
+    }
+    if (system, machine) not in builds:
+        raise NdsError(f"torch is not built for {system} on {machine}, so the engine cannot run on this computer.")
+    return builds[system, machine]
+
+
+def fetch(folder: Path, wheels: Path | None, proxy: dict[str, str], tick: Tick) -> Path:
+    """From the folder of wheels if there is one; else from its makers' release or, failing that, through pip."""
+    program, build, faults = folder / PROGRAM, build_for_this_computer(), list[str]()
+    if program.exists():
+        return program
+    archives = (path.read_bytes() for path in wheels.glob("uv-*")) if wheels else _downloads(build, proxy, tick, faults)
+    for archive in archives:
+        if hashlib.sha256(archive).hexdigest() in HASHES[build]:
+            folder.mkdir(parents=True, exist_ok=True)
+            (draft := folder / "draft").write_bytes(_program_in(archive))
+            draft.chmod(0o700)
+            return draft.replace(program)
+        faults.append("a copy was not the one expected, and was not used")
+    if wheels:
+        raise NdsError(f"{wheels} lacks the wheel of uv {VERSION} for this kind of computer: add it.")
+    raise CommandError("uv could not be downloaded: " + "; ".join(faults))
+
+
+def run(command: list[str | Path], variables: dict[str, str], tick: Tick) -> None:
+    with TemporaryFile() as log:
+        with subprocess.Popen(  # nosec B603
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=variables, creationflags=NO_WINDOW
+        ) as process:
+            try:
+                while process.returncode is None:
+                    tick()
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(POLL_S)
+            finally:
+                process.kill()
+        log.seek(0)
+        if process.returncode:
+            raise CommandError(log.read().decode(errors="replace"))
+
+
+def _downloads(build: str, proxy: dict[str, str], tick: Tick, faults: list[str]) -> Iterator[bytes]:
+    try:
+        yield _download(f"{RELEASES}/uv-{build}", tick)
+    except CommandError as error:
+        faults.append(str(error))
+    # sys.executable is QGIS itself on Windows and macOS. Its Python needs QGIS's own environment.
+    python = Path(sys.prefix, "python.exe") if os.name == "nt" else Path(sysconfig.get_path("scripts"), "python3")
+    with TemporaryDirectory() as folder:
+        try:
+            wanted = f"uv=={VERSION}", "--no-deps", "--only-binary", ":all:", "--no-cache-dir"
+            run([python, "-m", "pip", "download", *wanted, "--dest", folder], os.environ | proxy, tick)
+        except (CommandError, OSError) as error:
+            faults.append(str(error).strip().rpartition("\n")[2])
+        yield from map(Path.read_bytes, Path(folder).iterdir())
+
+
+def _download(address: str, tick: Tick) -> bytes:
+    """Through QGIS, so that its proxy and certificates apply."""
+    request, feedback, timer = QgsBlockingNetworkRequest(), QgsFeedback(), QTimer()
+
+    def watch() -> None:
+        try:
+            tick()
+        except Exception:  # noqa: BLE001 - it must not cross into Qt, and is raised again below
+            feedback.cancel()
+
+    timer.timeout.connect(watch)
+    timer.start(round(1000 * POLL_S))
+    status = request.get(QNetworkRequest(QUrl(address)), True, feedback)
+    timer.stop()
+    tick()
+    if status != QgsBlockingNetworkRequest.ErrorCode.NoError:
+        raise CommandError(f"no connection to its release ({request.errorMessage()})")
+    return bytes(request.reply().content())
+
+
+def _program_in(archive: bytes) -> bytes:
+    if zipfile.is_zipfile(io.BytesIO(archive)):
+        with zipfile.ZipFile(io.BytesIO(archive)) as zipped:
+            return zipped.read(next(name for name in zipped.namelist() if name.rpartition("/")[2] == PROGRAM))
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tarred:
+        return cast(IO[bytes], tarred.extractfile(next(item for item in tarred if item.name.endswith("/uv")))).read()

@@ -1,0 +1,164 @@
+"""Setting up the engine with the real uv, against a server on this computer.
+
+Its one wheel lends this environment's libraries to the new one, so the model really runs there.
+"""
+
+import base64
+import hashlib
+import os
+import shutil
+import sys
+import sysconfig
+import tarfile
+import threading
+import zipfile
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import pytest
+from qgis.core import QgsNetworkAccessManager
+from qgis.PyQt.QtNetwork import QNetworkProxy
+
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.requests import DoctorJob
+from nds_plugin.worker import install, uv
+from nds_plugin.worker.process import CancelledError
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-in for uv's release is a tar file")
+
+
+class Files(SimpleHTTPRequestHandler):
+    """It answers as a proxy too, for any host."""
+
+    def do_GET(self):
+        self.server.asked.append((self.path, self.headers["Proxy-Authorization"]))
+        self.path = urlsplit(self.path).path
+        super().do_GET()
+
+    def log_message(self, *_):
+        pass
+
+
+def write_wheel(folder, name, files):
+    folder.mkdir(parents=True, exist_ok=True)
+    about = {
+        "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",
+        "WHEEL": "Wheel-Version: 1.0\n",
+        "RECORD": "",
+    }
+    with zipfile.ZipFile(path := folder / f"{name}-1-py3-none-any.whl", "w") as wheel:
+        for file, contents in (files | {f"{name}-1.dist-info/{file}": text for file, text in about.items()}).items():
+            wheel.writestr(file, contents)
+    return path
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    root, program = tmp_path_factory.mktemp("site"), Path(shutil.which("uv"))
+    with tarfile.open(release := root / f"uv-{uv.build_for_this_computer()}", "w:gz", compresslevel=0) as archive:
+        archive.add(program, "uv-build/uv")
+    wheel = write_wheel(root / "wheels", "uv", {"uv-1.data/scripts/uv": program.read_bytes()})
+    loan = f"{sysconfig.get_path('purelib')}\nimport os; os.environ['PROJ_DATA'] = {os.environ['PROJ_DATA']!r}"
+    shutil.copy(write_wheel(root / "simple/lent", "lent", {"lent.pth": loan}), root / "wheels")
+    write_wheel(root / "simple/hollow", "hollow", {})
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=root))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    hashes = tuple(hashlib.sha256(path.read_bytes()).hexdigest() for path in (release, wheel))
+    yield SimpleNamespace(root=root, server=server, address=f"http://127.0.0.1:{server.server_port}", hashes=hashes)
+    server.shutdown()
+
+
+@pytest.fixture
+def plan(site, tmp_path, monkeypatch):
+    site.server.asked = []
+    (tmp_path / "pins.txt").write_text("lent==1")
+    version = "{}.{}".format(*sys.version_info)
+    for name, value in {"PINS": tmp_path / "pins.txt", "PYTHON": version, "OTHER_PYTHONS": sys.executable}.items():
+        monkeypatch.setattr(install, name, value)
+    monkeypatch.setattr(uv, "RELEASES", site.address)
+    monkeypatch.setitem(uv.HASHES, uv.build_for_this_computer(), site.hashes)
+    for name in ("UV_DEFAULT_INDEX", "PIP_INDEX_URL"):
+        monkeypatch.setenv(name, f"{site.address}/simple")
+    monkeypatch.setenv("UV_PYTHON_INSTALL_MIRROR", f"{site.address}/no-python-here")
+    return install.Plan(tmp_path / "Crop Stress é")
+
+
+@pytest.fixture
+def set_up(engine):
+    def set_up(plan, is_cancelled=lambda: False):
+        def examine(python):
+            return engine.work(DoctorJob(engine.scratch_folder()), python)(lambda _: None, is_cancelled)
+
+        return install.install(plan, examine, lambda _: None, is_cancelled)
+
+    return set_up
+
+
+def test_set_up_resumes_is_ready_only_when_the_model_runs_and_is_repaired_and_removed(plan, set_up, site):
+    with pytest.raises(CancelledError):
+        set_up(plan, lambda: any("/lent/" in path for path, _ in site.server.asked))
+    python = set_up(plan)
+    assert sum(path.startswith("/uv-") for path, _ in site.server.asked) == 1
+    install.PINS.write_text("hollow==1")
+    with pytest.raises(NdsError, match="No module named 'torch'"):
+        set_up(replace(plan, in_use=python))
+    assert python.exists()  # a repair that fails leaves the engine that was there
+    install.PINS.write_text("lent==1")
+    assert set_up(replace(plan, in_use=python)).exists()
+    assert not python.exists()
+    (plan.home / "notes.txt").write_text("mine")
+    assert install.remove(plan.home)
+    assert [path.name for path in plan.home.iterdir()] == ["notes.txt"]
+
+
+def test_a_folder_of_wheels_needs_no_network(plan, set_up, site):
+    assert set_up(replace(plan, wheels=site.root / "wheels")).exists()
+    assert not site.server.asked
+    install.PINS.write_text("absent==1")
+    with pytest.raises(NdsError, match=r"absent.*add the missing wheel"):
+        set_up(replace(plan, wheels=site.root / "wheels"))
+
+
+def test_a_uv_with_another_hash_is_never_run(plan, set_up, monkeypatch):
+    monkeypatch.setitem(uv.HASHES, uv.build_for_this_computer(), ("0", "1"))
+    with pytest.raises(NdsError, match="not the one expected"):
+        set_up(plan)
+    assert not list(plan.home.rglob("uv"))
+
+
+def test_qgis_proxy_is_used_with_its_login_and_its_password_is_never_shown(plan, set_up, site):
+    manager = QgsNetworkAccessManager.instance()
+    proxy = QNetworkProxy(QNetworkProxy.ProxyType.HttpProxy, "127.0.0.1", site.server.server_port, "jo", "p@ss word")
+    manager.setFallbackProxyAndExcludes(proxy, [], [])
+    try:
+        plan = replace(plan, proxy=install.qgis_proxy())
+    finally:
+        manager.setFallbackProxyAndExcludes(QNetworkProxy(), [], [])
+    install.PINS.write_text("absent==1")
+    with pytest.raises(NdsError) as refusal:
+        set_up(plan)
+    assert (
+        f"{site.address}/simple/absent/",
+        f"Basic {base64.b64encode(b'jo:p@ss word').decode()}",
+    ) in site.server.asked
+    assert "word" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("listed", "offered"),
+    [
+        ("581.15, 8.9, RTX 4060", "RTX 4060"),
+        ("472.12, 8.6, RTX 3050", None),
+        ("581.15, 6.1, GTX 1060", None),
+        ("?", None),
+    ],
+)
+def test_cuda_is_offered_only_for_a_fit_driver_and_card(listed, offered, tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{listed}'\n")
+    (tmp_path / "nvidia-smi").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert install.suitable_card() == offered

@@ -1,0 +1,124 @@
+import json
+import os
+import shutil
+import subprocess
+
+import processing
+import pytest
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingException,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+    QgsProject,
+)
+
+import build
+from nds_plugin.engine.vectors import read_polygons
+from nds_plugin.jobs.card import read_card
+from nds_plugin.jobs.results import read_run
+from nds_plugin.processing.provider import Provider
+from tests.fields import agreement, box, write_shapes
+
+
+@pytest.fixture(scope="module", autouse=True)
+def provider(qgis_processing, engine):
+    provider = Provider(lambda: engine)
+    QgsApplication.processingRegistry().addProvider(provider)
+    yield provider
+    QgsApplication.processingRegistry().removeProvider(provider)
+    QgsProject.instance().clear()
+
+
+@pytest.fixture
+def flights(paths):
+    return {f"FLIGHT_{number}": str(path) for number, path in enumerate(paths, 1)}
+
+
+def test_every_algorithm_has_its_public_name_and_help(provider):
+    helps = {algorithm.id(): algorithm.shortHelpString() for algorithm in provider.algorithms()}
+    assert sorted(helps) == ["nds:detect", "nds:export", "nds:predict", "nds:teach", "nds:zones"]
+    assert all(helps.values())
+
+
+def test_detect_gives_the_same_map_as_the_command_line(flights, detected, tmp_path):
+    processing.run("nds:detect", flights | {"OUTPUT": str(tmp_path / "run")})
+    assert agreement(tmp_path / "run", detected) == 1
+
+
+def test_a_model_chains_predict_zones_and_export(flights, field, tmp_path):
+    source, model = QgsProcessingModelChildParameterSource, QgsProcessingModelAlgorithm()
+    ditch = str(write_shapes(tmp_path / "ditch.gpkg", [box(100, 100, 110, 200)]))
+    steps = {
+        "predict": flights | {"AHEAD": 2, "BOUNDARY": str(field / "boundary.gpkg"), "OUTPUT": str(tmp_path / "run")},
+        "zones": {
+            "RUN": ("predict", "OUTPUT"),
+            "RATE": "80; 120",
+            "UNIT": "L/ha",
+            "BASE_RATE": 20,
+            "NO_SPRAY": [ditch],
+        },
+        "export": {"ZONES": ("zones", "ZONES"), "FIELD": "North", "OUTPUT": str(tmp_path / "stick")},
+    }
+    for name, parameters in steps.items():
+        child = QgsProcessingModelChildAlgorithm(f"nds:{name}")
+        child.setChildId(name)
+        for key, value in parameters.items():
+            child.addParameterSources(
+                key, [source.fromChildOutput(*value) if isinstance(value, tuple) else source.fromStaticValue(value)]
+            )
+        model.addChildAlgorithm(child)
+    processing.run(model, {})
+    assert read_run(tmp_path / "run").days_ahead == 20
+    assert set(read_polygons(tmp_path / "run/zones_2.gpkg").columns["rate"]) == {0, 20, 80, 120}
+    (shapefile,) = tmp_path.rglob("North.shp")
+    assert set(read_polygons(shapefile).columns["rate"]) == {0, 20, 80, 120}
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"RATE": "1,200", "UNIT": "L/ha"}, "not a rate"),
+        ({"RATE": "120"}, "needs its unit"),
+        ({}, "have no rate"),
+        ({"RATE": "900", "UNIT": "L/ha"}, "far more"),
+    ],
+)
+def test_export_never_guesses_a_dose(given, message, detected, tmp_path):
+    with pytest.raises(QgsProcessingException, match=message):
+        processing.run("nds:export", {"ZONES": str(detected / "zones.gpkg"), "OUTPUT": str(tmp_path)} | given)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_flight_that_is_missing_is_not_just_left_out(flights, tmp_path):
+    with pytest.raises(QgsProcessingException, match="FLIGHT_2"):
+        processing.run(
+            "nds:detect", flights | {"FLIGHT_2": str(tmp_path / "gone.tif"), "OUTPUT": str(tmp_path / "run")}
+        )
+
+
+def test_teach(detected, tmp_path):
+    labels = write_shapes(tmp_path / "notes.geojson", [box(140, 140, 160, 160)], 4326, stress=[1])
+    processing.run(
+        "nds:teach", {"RUN": str(detected), "LABELS": str(labels), "OUTPUT": str(tmp_path / "mine.safetensors")}
+    )
+    assert "taught with 1 " in read_card(tmp_path / "mine.safetensors").trained_on
+
+
+def test_qgis_process_runs_the_installed_zip(flights, detected, tmp_path):
+    profile = build.make_profile(tmp_path, "[PythonPlugins]\nnds_plugin=true\n")
+    shutil.unpack_archive(build.make_zip(tmp_path), profile / "python/plugins")
+    command = [
+        "qgis_process",
+        "--json",
+        "run",
+        "nds:detect",
+        "--",
+        f"OUTPUT={tmp_path / 'run'}",
+        *map("=".join, flights.items()),
+    ]
+    printed = subprocess.check_output(
+        command, env=os.environ | {"QGIS_CUSTOM_CONFIG_PATH": str(tmp_path)}, cwd=tmp_path
+    )
+    assert json.loads(printed)["results"]["STRESSED_HA"] == read_run(detected).zoning.stressed_ha
