@@ -1,100 +1,68 @@
-"""Times each job in a warm process, as the dock's worker runs it, beside the cost of only decoding the files.
+"""Times each job from cold, through the command line and qgis_process, on inputs of many forms, with peak memory.
 
-python3 build.py run python benchmarks/jobs.py FOLDER   makes its inputs in FOLDER once (0.9 GB), then reuses them.
+python3 build.py run python benchmarks/jobs.py FOLDER   FOLDER keeps the inputs. Not on Windows.
 """
 
-import resource
+import os
+import shutil
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
-import numpy as np
-import rasterio
-from rasterio.transform import Affine
-from rasterio.windows import Window
+from inputs import FORMS, flights, timed, write_speckled
+from peers import decode
 
-from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.training.simulator.season import simulate
-from nds_plugin.jobs.rates import Rates
-from nds_plugin.jobs.requests import ExportJob, Flight, MapJob, ZonesJob
+sys.path.append(str(Path(__file__).parents[1]))
+import build
 
 FORMATS = ("shapefile", "trimble-gfx", "isoxml", "dji", "adapt", "geojson", "kml")
-RATES = Rates((120,), "L/ha")
+# Memory is measured in a small parent, as a child starts with its parent's peak.
+METER = "import resource as r, subprocess as s, sys; s.check_output(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
 
 
-def place(pixel_m, size):
-    transform = Affine(pixel_m, 0, 450_000, 0, -pixel_m, 4_680_000)
-    return {"driver": "GTiff", "crs": "EPSG:32615", "transform": transform, "width": size, "height": size}
+def cold(name, scratch, *command):
+    started, variables = (
+        time.perf_counter(),
+        {"NDS_CACHE": mkdtemp(dir=scratch), "QGIS_CUSTOM_CONFIG_PATH": str(scratch)},
+    )
+    peak = subprocess.check_output([sys.executable, "-c", METER, *command], env=os.environ | variables)
+    print(f"{name:<64}{time.perf_counter() - started:7.2f} s{int(peak) / 1e6:7.2f} GB", flush=True)
 
 
-def write_field(folder, zoom):
-    """A simulated field of 1,500 m, with `zoom` pixels to the metre and grain that resists compression."""
-    folder.mkdir(parents=True)
-    season, grain = simulate(1, size=1500, pixel_m=1), np.random.default_rng(0).integers(8, size=(3, 500, 1500 * zoom))
-    layout = {"count": 4, "dtype": "uint8", "tiled": True, "compress": "deflate", "zlevel": 1, "alpha": "YES"}
-    for day, image, seen in zip(season.days, season.images, season.seen, strict=True):
-        rgba = np.concatenate([image * 247, seen[None] * 255]).astype(np.uint8)
-        with rasterio.open(
-            folder / f"{np.datetime64('2026-07-14') + day}.tif", "w", **place(1 / zoom, 1500 * zoom), **layout
-        ) as out:
-            for top in range(0, 1500 * zoom, 500):
-                strip = rgba[:, top // zoom : (top + 500) // zoom].repeat(zoom, 1).repeat(zoom, 2)
-                strip[:3] = (strip[:3] + grain) * (strip[3] > 0)
-                out.write(strip, window=Window(0, top, 1500 * zoom, 500))
-
-
-def write_speckled(run_folder):
-    """10,000 patches of 16 x 16 m, 30 m apart."""
-    on = np.arange(1500) % 15 < 8
-    with rasterio.open(run_folder / "probability.tif", "w", **place(2, 1500), count=1, dtype="float32") as out:
-        out.write(np.outer(on, on).astype(np.float32), 1)
-
-
-def decode(path):
-    with rasterio.Env(GDAL_CACHEMAX=64 * 2**20), rasterio.open(path) as dataset:
-        for top in range(0, dataset.height, 256):
-            dataset.read(window=Window(0, top, dataset.width, 256))
-
-
-def decode_all(paths):
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(decode, paths))
-
-
-def timed(name, work, *arguments):
-    started = time.perf_counter()
-    result = work(*arguments)
-    print(f"{name:<44}{time.perf_counter() - started:7.2f} s", flush=True)
-    return result
-
-
-def time_prescriptions(name, run_folder):
-    zones = run_folder / timed(f"{name}: zones", run, ZonesJob(run_folder, rates=RATES)).file
+def prescribe(name, run, scratch):
+    cold(f"{name}: nds zones", scratch, "nds", "zones", run, "--rate", "120", "--unit", "L/ha")
     for display in FORMATS:
-        timed(f"{name}: export {display}", run, ExportJob(zones, run_folder / display, display))
+        command = "nds", "export", max(run.glob("zones*.gpkg")), "--format", display, "--out", run / display
+        cold(f"{name}: nds export {display}", scratch, *command)
 
 
 def main(inputs, scratch):
-    fields = {"1 m": 1, "10 cm": 10}
-    if not inputs.exists():
-        for name, zoom in fields.items():
-            write_field(inputs / name, zoom)
-        sys.exit("The inputs are made: run this again to time them.")
-    flights = {name: sorted((inputs / name).glob("*.tif")) for name in fields}
-    for name, paths in {"warm-up": flights["1 m"], **flights}.items():
-        timed(f"{name}: detect", run, MapJob(tuple(Flight((path,)) for path in paths), scratch / name))
-    print(f"{'peak memory of those':<44}{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:7.2f} GB")
-    for name, paths in flights.items():
-        timed(f"{name}: only decoding, two threads", decode_all, paths)
-        command = ["nds", "detect", *paths, "--out", scratch / f"{name} cold"]
-        timed(f"{name}: nds detect, from cold", subprocess.check_output, command)
-    timed("nds --help", subprocess.check_output, ["nds", "--help"])
-    time_prescriptions("field", scratch / "1 m")
-    write_speckled(scratch)
-    time_prescriptions("10,000 patches", scratch)
+    fields = {name: flights(inputs, name) for name in ("small", "1 m", "10 cm", "10 cm, ten times", "other", *FORMS)}
+    cold("nds --help", scratch, "nds", "--help")
+    for name, paths in fields.items():
+        cold(f"{name}: nds detect", scratch, "nds", "detect", *paths, "--out", scratch / name)
+        if name in ("other", *FORMS):
+            timed(f"{name}: only decoding, two threads", decode, paths)
+    profile = build.make_profile(scratch, "[PythonPlugins]\nnds_plugin=true\n")
+    shutil.unpack_archive(build.make_zip(scratch), profile / "python/plugins")
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    for name in ("small", "10 cm"):
+        given = [f"FLIGHT_{number}={path}" for number, path in enumerate(fields[name], 1)]
+        cold(
+            f"{name}: qgis_process",
+            scratch,
+            "qgis_process",
+            "run",
+            "nds:detect",
+            "--",
+            f"OUTPUT={scratch / 'q' / name}",
+            *given,
+        )
+    prescribe("1 m", scratch / "1 m", scratch)
+    write_speckled(speckled := Path(mkdtemp(dir=scratch)))
+    prescribe("10,000 patches", speckled, scratch)
 
 
 if __name__ == "__main__":

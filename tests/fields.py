@@ -1,12 +1,14 @@
 """Making and comparing rasters and polygons for tests."""
 
 import numpy as np
+import pytest
 import rasterio
 import shapely
 from pyproj import CRS
 from rasterio.transform import Affine
 from rasterio.vrt import WarpedVRT
 
+from nds_plugin.engine.cli import main
 from nds_plugin.engine.training.scores import iou
 from nds_plugin.engine.vectors import Features, write_polygons
 from nds_plugin.jobs.requests import Flight
@@ -15,6 +17,13 @@ SEED = 4
 PIXEL_M = 0.5
 EPSG = 32615
 WEST, NORTH = 450_000, 4_680_000
+
+
+def nds(*arguments):
+    """Runs the command, and returns its exit status."""
+    with pytest.raises(SystemExit) as stop:
+        main([str(argument) for argument in arguments])
+    return stop.value.code
 
 
 def flights(paths, **settings):

@@ -9,16 +9,9 @@ import rasterio
 import shapely
 from PIL import Image
 
-from nds_plugin.engine.cli import main
 from nds_plugin.engine.cli.spelling import parse_flights
 from nds_plugin.engine.vectors import read_polygons
-from tests.fields import agreement, box, probability, write_shapes
-
-
-def nds(*arguments):
-    with pytest.raises(SystemExit) as stop:
-        main(list(map(str, arguments)))
-    return stop.value.code
+from tests.fields import agreement, box, nds, probability, write_shapes
 
 
 @pytest.mark.parametrize("folder", ["Поле №7 北", "a #1 [x] 100% 'q' & co; zip"])

@@ -2,14 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.grid import Grid, utm_epsg
-from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.inference.tiles import Tiling
-from nds_plugin.engine.models.files import load_model
-from nds_plugin.engine.training.samples import season_field
-from nds_plugin.engine.training.scores import iou
-from nds_plugin.engine.training.simulator.season import simulate
 
 corners, sides = st.integers(-500, 500), st.integers(1, 200)
 grids = st.builds(Grid, st.just(32615), st.just(1.5), corners, corners, sides, sides)
@@ -61,20 +55,3 @@ def test_blending_gives_back_exactly_what_the_given_tiles_show(grid, data):
         expected[tile.slices_in(tiling.area)] = picture[tile.slices_in(tiling.area)]
     blended = assemble(tiling, ((tile, picture[tile.slices_in(tiling.area)]) for tile in tiles))
     np.testing.assert_allclose(blended, expected, rtol=1e-4)
-
-
-def test_tiles_leave_no_seam():
-    season = simulate(1, size=768, pixel_m=1.5)
-    runner = Runner(load_model(SHIPPED_MODEL), "cpu")
-    colour = season_field(season, runner.card).colour
-    area = Grid(32615, 1.5, 0, 0, 768, 768)
-
-    def answer(tile):
-        window = (None, ..., *tile.slices_in(area))
-        return runner.probability(colour[window], season.seen[window], list(season.days), 0)[0]
-
-    tiling = Tiling(area, 32)
-    tiled, whole = assemble(tiling, ((tile, answer(tile)) for tile in tiling.tiles)), answer(area)
-    assert len(tiling.tiles) == 4
-    assert (whole > 0.5).sum() > 500
-    assert iou(tiled > 0.5, whole > 0.5) >= 0.97

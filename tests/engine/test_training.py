@@ -8,7 +8,6 @@ import torch
 from PIL import Image
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.cli import main
 from nds_plugin.engine.evaluation.trials import INDEX, MODEL, labelled_trials
 from nds_plugin.engine.models.files import Model, load_model, save_model
 from nds_plugin.engine.models.paper import Recurrent
@@ -28,13 +27,7 @@ from nds_plugin.engine.vectors import trace
 from nds_plugin.jobs.card import read_card
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob
-from tests.fields import flights, read_flight, write_raster, write_shapes
-
-
-def nds(*arguments):
-    with pytest.raises(SystemExit) as stop:
-        main([str(argument) for argument in arguments])
-    return stop.value.code
+from tests.fields import flights, nds, read_flight, write_raster, write_shapes
 
 
 @pytest.fixture(scope="module")

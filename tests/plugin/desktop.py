@@ -21,6 +21,8 @@ def take_tour(out, flights, boundary=None, tour="whole_job", **more):
     plan = {"zip": build.make_zip(out), "flights": flights, "boundary": boundary, "out": out, "tour": tour, **more}
     (out / "plan.json").write_text(json.dumps(plan, default=str))
     build.make_profile(out, "[nds]\nv1\\area_unit=ha\n")
+    ini = next(out.rglob("QGIS3.ini"))  # or QGIS would stop to ask about layers in a temporary folder
+    ini.write_text(ini.read_text().replace("[app]", "[app]\naskToSaveMemoryLayers=false"))
     screen = ["xvfb-run", "-a", "-s", "-screen 0 1400x900x24"] if shutil.which("xvfb-run") else []
     script = Path(__file__).with_name("desktop_tour.py")
     command = [*screen, "qgis", "--nologo", "--noversioncheck", "--profiles-path", out, "--code", script]
@@ -28,7 +30,7 @@ def take_tour(out, flights, boundary=None, tour="whole_job", **more):
     variables = os.environ | variables | {"XDG_DATA_HOME": str(out / "data")}
     if tour == "first_day":
         variables["NDS_TOUR_PYTHON"] = variables.pop("NDS_PYTHON")
-    finished = subprocess.run(command, env=variables, cwd=out, timeout=900)
+    finished = subprocess.run(command, env=variables, cwd=out, timeout=300 + float(more.get("patience_s", 0)))
     return json.loads((out / "seen.json").read_text()) | {"exit_status": finished.returncode}
 
 

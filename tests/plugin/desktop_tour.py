@@ -328,7 +328,7 @@ def disturb(dock):
     yield from choose_flights(dock)
     right_click_detect()
     yield from until(lambda: "Starting" not in dock.activity.bar.format())
-    seen["worker"], PLAN["quit_mid_run"] = dock.engine.worker.process.pid, True
+    seen["worker"] = dock.engine.worker.process.pid
 
 
 def advance():
@@ -343,8 +343,6 @@ def advance():
         iface.mainWindow().grab().save(str(OUT / "error.png"))
     (OUT / "seen.json").write_text(json.dumps(seen, indent=1))
     QgsProject.instance().setDirty(False)
-    if not PLAN.get("quit_mid_run"):
-        QgsProject.instance().clear()  # or QGIS would stop to ask about layers in a temporary folder
     os._exit(1) if "error" in seen else iface.actionExit().trigger()
 
 

@@ -30,7 +30,7 @@ def map_fields(fields: Sequence[Work], settings: BatchSettings, scheduler: str |
     with _client(scheduler, settings.device, len(fields)) as client:
         futures = client.map(_do_or_explain, fields, settings=settings, pure=False)
         numbers = {future.key: number for number, future in enumerate(futures)}
-        for future in as_completed(futures):
+        for future in as_completed(futures, loop=client.loop):
             work = fields[numbers[future.key]]
             try:
                 outcomes[numbers[future.key]] = future.result()

@@ -1,0 +1,48 @@
+"""Times nds batch on 20 and 200 fields beside a shell loop over nds detect, with the peak memory of all its processes.
+
+python3 build.py run python benchmarks/batch.py FOLDER   FOLDER keeps the inputs.
+
+Every field is the same 25 ha at 0.5 m under another name, and each is decoded and mapped afresh.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+from inputs import flights, timed
+
+LOOPED = 10
+
+
+def batch(table, out):
+    process, peak = psutil.Popen(["nds", "batch", table, "--out", out]), 0
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+        time.sleep(0.5)
+    print(f"peak memory {peak / 1e9:.2f} GB")
+
+
+def loop(paths, scratch):
+    for number in range(LOOPED):
+        variables = os.environ | {"NDS_CACHE": str(scratch / f"cache {number}")}
+        subprocess.check_output(["nds", "detect", *paths, "--out", scratch / f"loop {number}"], env=variables)
+
+
+def main(paths, scratch):
+    for count in (20, 200):
+        rows = [f'Field {number},"{path.absolute()}"' for number in range(count) for path in paths]
+        (table := scratch / f"{count}.csv").write_text("\n".join(["field,flight", *rows]))
+        timed(f"nds batch, {count} fields", batch, table, scratch / str(count))
+    timed("the same again, with nothing changed", batch, table, scratch / str(count))
+    timed(f"a loop over nds detect, {LOOPED} fields", loop, paths, scratch)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        main(flights(Path(sys.argv[1]), "small"), Path(folder))

@@ -1,0 +1,130 @@
+"""The benchmarks' inputs, made once in a folder (about 2.5 GB) and then reused."""
+
+import shutil
+import time
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import rasterio.shutil
+from rasterio.enums import Resampling
+from rasterio.transform import Affine
+from rasterio.vrt import WarpedVRT
+from rasterio.windows import Window
+
+from nds_plugin.engine.training.simulator.season import simulate
+from nds_plugin.jobs.staging import staged
+
+SIDE_M = 1500
+
+
+def timed(name, work, *arguments):
+    started = time.perf_counter()
+    work(*arguments)
+    print(f"{name:<64}{(seconds := time.perf_counter() - started):7.2f} s", flush=True)
+    return seconds
+
+
+def flights(folder, name):
+    if not (folder / name).exists():
+        with staged(folder / name) as staging:
+            MAKERS[name](folder, staging)
+    return sorted(path for path in (folder / name).glob("20*") if path.suffix in (".tif", ".vrt"))
+
+
+def place(pixel_m, size):
+    transform = Affine(pixel_m, 0, 450_000, 0, -pixel_m, 4_680_000)
+    return {"driver": "GTiff", "crs": "EPSG:32615", "transform": transform, "width": size, "height": size}
+
+
+def _write_field(out, zoom, seed=1, side_m=SIDE_M):
+    """A simulated field with `zoom` pixels to the metre, and grain that resists compression."""
+    season, size = simulate(seed, size=side_m, pixel_m=1), side_m * zoom
+    grain = np.random.default_rng(0).integers(8, size=(3, 500, size))
+    layout = {"count": 4, "dtype": "uint8", "tiled": True, "compress": "deflate", "zlevel": 1, "alpha": "YES"}
+    for day, image, seen in zip(season.days, season.images, season.seen, strict=True):
+        balanced = image * (np.array([60, 110, 65]) / np.median(image[:, seen], axis=1))[:, None, None]
+        rgba = np.concatenate([balanced.clip(0, 247), seen[None] * 255]).astype(np.uint8)
+        with rasterio.open(
+            out / f"{np.datetime64('2026-07-14') + day}.tif", "w", **place(1 / zoom, size), **layout
+        ) as file:
+            for top in range(0, size, 500):
+                strip = rgba[:, top // zoom : (top + 500) // zoom].repeat(zoom, 1).repeat(zoom, 2)
+                strip[:3] = (strip[:3] + grain) * (strip[3] > 0)
+                file.write(strip, window=Window(0, top, size, 500))
+
+
+def _with_overviews(folder, out):
+    for path in flights(folder, "10 cm"):
+        with rasterio.open(shutil.copy(path, out), "r+") as dataset, rasterio.Env(ZLEVEL_OVERVIEW=1):
+            dataset.build_overviews([8, 16], Resampling.average)
+
+
+def _tenfold(folder, out):
+    """Five by two copies, joined by a VRT. They are links, so each is decoded."""
+    for path in flights(folder, "10 cm"):
+        size, bands = 10 * SIDE_M, []
+        copies = [out / f"copy{number}-{path.name}" for number in range(10)]
+        for copy in copies:
+            copy.hardlink_to(path)
+        for band, colour in enumerate(("Red", "Green", "Blue", "Alpha"), 1):
+            bands.append(f'<VRTRasterBand dataType="Byte" band="{band}"><ColorInterp>{colour}</ColorInterp>')
+            for number, copy in enumerate(copies):
+                square = f'xSize="{size}" ySize="{size}"'
+                bands.append(
+                    f'<SimpleSource><SourceFilename relativeToVRT="1">{copy.name}</SourceFilename>'
+                    f'<SourceBand>{band}</SourceBand><SrcRect xOff="0" yOff="0" {square}/>'
+                    f'<DstRect xOff="{number % 5 * size}" yOff="{number // 5 * size}" {square}/></SimpleSource>'
+                )
+            bands.append("</VRTRasterBand>")
+        (out / f"{path.stem}.vrt").write_text(
+            f'<VRTDataset rasterXSize="{5 * size}" rasterYSize="{2 * size}"><SRS>EPSG:32615</SRS>'
+            f"<GeoTransform>450000, 0.1, 0, 4680000, 0, -0.1</GeoTransform>{''.join(bands)}</VRTDataset>"
+        )
+
+
+def _copied(**options):
+    def make(folder, out):
+        for path in flights(folder, "other"):
+            rasterio.shutil.copy(path, out / path.name, **options)
+
+    return make
+
+
+def _in_degrees(folder, out):
+    for path in flights(folder, "other"):
+        with rasterio.open(path) as dataset, WarpedVRT(dataset, crs=4326) as warped:
+            rasterio.shutil.copy(warped, out / path.name, tiled=True, compress="deflate", zlevel=1)
+
+
+def _multispectral(folder, out):
+    for path in flights(folder, "other"):
+        with rasterio.open(path) as dataset:
+            profile = dataset.profile | {"count": 5, "dtype": "uint16", "nodata": 0, "zlevel": 1}
+            with rasterio.open(out / path.name, "w", **profile) as file:
+                file.descriptions = ("Blue", "Green", "Red", "Red edge", "NIR")
+                file.write(dataset.read((3, 2, 1, 2, 2), out_dtype="uint16") * 40)
+
+
+FORMS = {
+    "striped LZW": _copied(compress="lzw"),
+    "JPEG": _copied(driver="COG", compress="jpeg", overviews="none"),
+    "16-bit, five bands": _multispectral,
+    "in degrees": _in_degrees,
+}
+MAKERS = {
+    "1 m": lambda _, out: _write_field(out, 1),
+    "10 cm": lambda _, out: _write_field(out, 10),
+    "10 cm, overviews": _with_overviews,
+    "10 cm, ten times": _tenfold,
+    "other": lambda _, out: _write_field(out, 10, seed=2, side_m=500),
+    "small": lambda _, out: _write_field(out, 2, seed=3, side_m=500),
+    **FORMS,
+}
+
+
+def write_speckled(run_folder: Path):
+    """10,000 patches of 16 x 16 m, 30 m apart."""
+    on = np.arange(1500) % 15 < 8
+    with rasterio.open(run_folder / "probability.tif", "w", **place(2, 1500), count=1, dtype="float32") as out:
+        out.write(np.outer(on, on).astype(np.float32), 1)

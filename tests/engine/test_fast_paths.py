@@ -1,0 +1,149 @@
+"""Each shortcut gives what the long way does."""
+
+import os
+import time
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from rasterio.enums import Resampling
+from rasterio.transform import Affine
+
+from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.imagery import cache, reduce
+from nds_plugin.engine.imagery.overviews import coarsest_true
+from nds_plugin.engine.imagery.source import open_flight
+from nds_plugin.engine.inference.probability import whole_map
+from nds_plugin.engine.inference.runner import Runner
+from nds_plugin.engine.models.convlstm import ConvLSTM
+from nds_plugin.engine.models.files import load_model
+from nds_plugin.engine.pipeline import run
+from nds_plugin.engine.training.samples import season_field
+from nds_plugin.engine.training.scores import iou
+from nds_plugin.engine.training.simulator.season import simulate
+from nds_plugin.engine.vectors import intersecting
+from nds_plugin.jobs.requests import MapJob
+from tests.fields import agreement, flights, probability, read_flight, write_raster, write_rgba
+
+
+def with_rows(path, out, collar=False):
+    """At 17 cm, with crop rows 0.76 m apart, and of a size that no overview divides."""
+    rgb, seen, place = read_flight(path)
+    rgb, seen = (pixels.repeat(3, -1).repeat(3, -2)[..., :-3, :-3] for pixels in (rgb, seen))
+    rgb = (rgb * (1 + 0.25 * np.sin(np.arange(seen.shape[1]) * 2 * np.pi / 4.56))).clip(0, 255).astype(np.uint8)
+    place["transform"] @= Affine.scale(1 / 3)
+    seen[:, :200] = False
+    if collar:
+        return write_raster(out / path.name, np.where(seen, rgb, np.uint8(255)), photometric="RGB", **place)
+    return write_rgba(out / path.name, rgb, seen, place)
+
+
+def add_overviews(path, resampling):
+    with rasterio.open(path, "r+") as dataset:
+        dataset.build_overviews([2, 4, 8], resampling)
+    return coarsest_true(open_flight(flights([path])[0])[0], 1).overview
+
+
+@pytest.mark.parametrize("collar", [False, True])
+def test_averaged_overviews_are_used_and_give_the_same_map(collar, paths, tmp_path):
+    fine = [with_rows(path, tmp_path, collar) for path in paths]
+    run(MapJob(flights(fine), tmp_path / "full"))
+    assert [add_overviews(path, Resampling.average) for path in fine] == [1, 1, 1]
+    run(MapJob(flights(fine), tmp_path / "overviews"))
+    assert agreement(tmp_path / "overviews", tmp_path / "full") >= 0.9  # as for any other form of the file
+    assert (
+        np.nanmean(np.abs(probability(tmp_path / "overviews", tmp_path / "full") - probability(tmp_path / "full")))
+        < 0.01
+    )
+
+
+def test_aliased_and_stale_overviews_are_not_used(paths, tmp_path):
+    assert add_overviews(with_rows(paths[0], tmp_path), Resampling.nearest) is None
+    edited = with_rows(paths[1], tmp_path)
+    assert add_overviews(edited, Resampling.average) is not None
+    with rasterio.open(edited, "r+") as dataset:
+        dataset.write(dataset.read(2) // 2, 2)
+    assert coarsest_true(open_flight(flights([edited])[0])[0], 1).overview is None
+
+
+def test_another_call_decodes_only_the_flight_that_is_new(paths, tmp_path, monkeypatch):
+    monkeypatch.setenv("NDS_CACHE", str(tmp_path))
+    decoded, decode = [], reduce._read_bins
+    monkeypatch.setattr(
+        reduce, "_read_bins", lambda source, *rest: decoded.append(source.path) or decode(source, *rest)
+    )
+    run(MapJob(flights(paths[:2]), tmp_path / "before"))
+    run(MapJob(flights(paths), tmp_path / "after", ahead=1))
+    assert sorted(decoded) == paths
+
+
+def test_the_cache_is_bounded_but_spares_what_another_process_may_be_reading(tmp_path, monkeypatch):
+    for number in range(14):
+        (tmp_path / f"{number}.tif").write_bytes(bytes(10))
+        os.utime(tmp_path / f"{number}.tif", (0, time.time() - number - 2 * cache.IN_USE_S * (number >= 11)))
+    cache.trim(tmp_path)
+    assert len(list(tmp_path.iterdir())) == 11
+    monkeypatch.setattr(cache, "MOST_BYTES", 55)
+    cache.trim(tmp_path)
+    assert sorted(path.stem for path in tmp_path.iterdir()) == list("01234")
+
+
+def test_the_fused_gates_are_the_textbook_convlstm():
+    lstm, steps, state, cell = ConvLSTM(3, 4), torch.randn(3, 1, 3, 6, 6), torch.zeros(1, 4, 6, 6), 0
+    for features, fused in zip(steps, lstm(list(steps)), strict=True):
+        admit, keep, emit, update = (lstm.from_input(features) + lstm.from_hidden(state)).chunk(4, dim=1)
+        cell = keep.sigmoid() * cell + admit.sigmoid() * update.tanh()
+        torch.testing.assert_close(fused, state := emit.sigmoid() * cell.tanh())
+
+
+def test_tiles_match_one_eager_pass_wherever_their_origin_lies():
+    model = load_model(SHIPPED_MODEL)
+    field = season_field(simulate(1, size=768, pixel_m=1.5), model.card)
+    with torch.no_grad():
+        eager = model.network(*(torch.tensor(np.array([part])) for part in (field.colour, field.seen, field.days)))
+    whole = eager[0, -1, 0].sigmoid().numpy() * field.seen[-1]
+    assert (whole > 0.5).sum() > 500
+    for shift in (0, 96):
+        moved = (np.pad(part, [(0, 0)] * (part.ndim - 2) + [(shift, 0)] * 2) for part in (field.colour, field.seen))
+        tiled = whole_map(Runner(model, "cpu"), *moved, field.days, 0)[shift:, shift:]
+        assert iou(tiled > 0.5, whole > 0.5) >= (0.97 if shift else 0.99)
+        assert np.abs(tiled - whole).mean() < 0.005
+
+
+@pytest.mark.parametrize("fault", ["memory", "driver", "overflow"])
+def test_a_failing_card_still_gives_the_right_answer(fault, monkeypatch):
+    """No card is needed: its part is played by the CPU."""
+    runner, forward = Runner(load_model(SHIPPED_MODEL), "cpu"), Runner._forward
+    inputs = (
+        np.random.default_rng(0).normal(0, 0.1, (5, 3, 3, 32, 32)).astype(np.float32),
+        np.ones((5, 3, 32, 32), bool),
+    )
+    expected = runner.probability(*inputs, [-20, -10, 0], 0)
+
+    def on_card(self, device, half, colour, *rest):
+        if device.type == "cuda" and fault == "memory" and len(colour) > 2:
+            raise torch.cuda.OutOfMemoryError
+        if device.type == "cuda" and fault == "driver":
+            raise RuntimeError("CUDA error: no kernel image is available")
+        answers = forward(self, torch.device("cpu"), False, colour, *rest)
+        return answers * np.nan if half and fault == "overflow" else answers
+
+    monkeypatch.setattr(Runner, "_forward", on_card)
+    runner.device, runner.batch_tiles, runner._half = torch.device("cuda"), 5, True
+    np.testing.assert_allclose(runner.probability(*inputs, [-20, -10, 0], 0), expected, atol=1e-5)
+    outcome = {"memory": ("cuda", 2, False), "driver": ("cpu", 1, True), "overflow": ("cuda", 5, False)}
+    assert (runner.device.type, runner.batch_tiles, bool(runner.notices)) == outcome[fault]
+
+
+boxes = st.builds(lambda x, y, w, h: shapely.box(x, y, x + w, y + h), *[st.integers(1, 9)] * 4)
+shapes = st.lists(st.builds(lambda a, b, c: (a | c) - b, boxes, boxes, boxes), min_size=1, max_size=4)
+
+
+@given(shapes, shapes)
+def test_intersecting_finds_the_pairs_that_geos_does(first, second):
+    expected = np.argwhere(shapely.intersects(np.array(first)[:, None], second))
+    assert set(zip(*intersecting(np.array(first), np.array(second)), strict=True)) == set(map(tuple, expected))

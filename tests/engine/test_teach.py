@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+import torch
+
+from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.models.files import load_model
+from nds_plugin.engine.pipeline import run
+from nds_plugin.engine.teaching import tuning
+from nds_plugin.engine.training.season_files import write_season
+from nds_plugin.engine.training.simulator.season import simulate
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.requests import MapJob, TeachJob
+from nds_plugin.jobs.results import Comparison, Teaching
+from tests.fields import agreement, box, flights, nds, probability_at, write_shapes
+
+WEEDS = [(right, down) for right in (130, 190, 310, 370) for down in range(130, 400, 50)]  # in metres
+WALKED, UNWALKED = WEEDS[:10], WEEDS[12:]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_rehearsal():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tuning, "SEASONS", 24)
+        yield
+
+
+@pytest.fixture(scope="module")
+def weedy(tmp_path_factory):
+    """The job that mapped a healthy field with pale patches, which the shipped model takes for stress."""
+    folder, season = tmp_path_factory.mktemp("weedy"), simulate(3, size=256, pixel_m=2, healthy=True)
+    rows, columns = np.indices(season.field.shape) * 2
+    weeds = np.any([np.hypot(columns - right, rows - down) < 12 for right, down in WEEDS], axis=0)
+    pale = season.images * np.exp(np.array([0.15, 0.35, 0.3])[:, None, None] * weeds)
+    job = MapJob(
+        flights(folder / name for name in write_season(replace(season, images=pale), 2, folder)), folder / "run"
+    )
+    run(job)
+    return job
+
+
+@pytest.fixture(scope="module")
+def taught(weedy):
+    spots = [shapely.centroid(box(right, down, right, down)).buffer(10) for right, down in WALKED]
+    labels = write_shapes(weedy.out.with_name("weeds.gpkg"), spots, stress=[0] * len(spots))
+    job = TeachJob(weedy.out, weedy.out.parent, "weeds.safetensors", labels)
+    return job, run(job)
+
+
+def flagged(folder):
+    return np.mean([probability_at(folder, *place) > 0.5 for place in UNWALKED])
+
+
+def test_marks_on_one_half_mend_the_other(weedy, taught, tmp_path):
+    job, teaching = taught
+    assert run(replace(weedy, out=tmp_path, model=job.out / job.file)).model == "weeds"
+    assert flagged(weedy.out) > 0.7
+    assert flagged(tmp_path) < flagged(weedy.out) / 2
+    assert teaching.is_better
+
+
+@pytest.mark.parametrize("ahead", [0, 2])
+def test_it_keeps_what_it_knew_and_its_forecasts(ahead, taught, paths, tmp_path):
+    for name, model in (("shipped", None), ("taught", taught[0].out / taught[0].file)):
+        run(MapJob(flights(paths), tmp_path / name, ahead, model=model))
+    assert agreement(tmp_path / "taught", tmp_path / "shipped") > 0.85
+
+
+def test_marks_accumulate_over_fields_and_no_model_is_altered(weedy, taught, detected, tmp_path, capsys):
+    first = taught[0].out / taught[0].file
+    before, point = first.read_bytes(), shapely.centroid(box(150, 150, 151, 151))
+    (notes := tmp_path / "notes.geojson").write_text(
+        f'{{"type": "Feature", "crs": {{"type": "name", "properties": {{"name": "EPSG:32615"}}}},'
+        f' "properties": {{"Stress": 1}}, "geometry": {shapely.to_geojson(point)}}}'
+    )
+    assert nds("teach", detected, "--labels", notes, "--model", first, "--out", first) == 2
+    assert nds("teach", detected, "--labels", notes, "--model", first, "--out", tmp_path / "both.safetensors") == 0
+    assert "1 mark, and the 10 that it had before. That is too few to test it" in capsys.readouterr().out
+    assert first.read_bytes() == before
+    run(replace(weedy, out=tmp_path / "run", model=tmp_path / "both.safetensors"))
+    assert flagged(tmp_path / "run") < flagged(weedy.out) / 2
+    shipped, both = (load_model(path).network.state_dict() for path in (SHIPPED_MODEL, tmp_path / "both.safetensors"))
+    assert all(torch.equal(weight, both[name]) for name, weight in shipped.items())
+    with pytest.raises(NdsError, match="made with the model both"):
+        run(TeachJob(tmp_path / "run", tmp_path, "forgetful"))
+
+
+def test_teaching_needs_marks_on_the_field_and_a_plain_name(detected, tmp_path):
+    far = write_shapes(tmp_path / "far.gpkg", [box(5000, 0, 5010, 10)], stress=[1])
+    for labels in (None, far):
+        with pytest.raises(NdsError, match="has no marks on ground"):
+            run(TeachJob(detected, tmp_path, "x", labels))
+    with pytest.raises(NdsError, match="needs a name"):
+        TeachJob(detected, tmp_path, "../x")
+
+
+def test_a_worse_model_is_called_worse():
+    teaching = Teaching("x", "simulated-2", 9, 0, 0, Comparison(0.8, 0.6), Comparison(0.02, 0.05))
+    assert not teaching.is_better
+    assert "gets 60% right, against 80% before. That is worse: keep using simulated-2" in teaching.summary
