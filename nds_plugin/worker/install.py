@@ -164,10 +164,11 @@ def _variables(plan: Plan) -> dict[str, str]:
 
 
 def _gist(output: str) -> str:
-    """uv's error on one line, without any password."""
+    """uv's error on one line, with its first and last cause and without any password."""
     text = re.sub(r"//[^/@\s]+@", "//", output)
     error = re.split(r"(?m)^(?:error:|\s*\u00d7)", text)[-1].partition("hint:")[0]
-    return textwrap.shorten(re.sub(r"[\u2500-\u25ff]", "", error), 400)
+    first, *causes = re.sub(r"[\u2500-\u25ff]", "", error).split("Caused by:")
+    return textwrap.shorten(": ".join(part.strip() for part in (first, *causes[:1], *causes[1:][-1:])), 400)
 
 
 def _holds(folder: Path, python: Path | None) -> bool:

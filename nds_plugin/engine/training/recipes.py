@@ -16,7 +16,7 @@ class Recipe:
     crop_px: int = 160
     batch: int = 4
     rate: float = 5e-3
-    steps: int | None = 5000  # None is the paper's 200 epochs
+    steps: int | None = 3500  # None is the paper's 200 epochs
     simulated_fields: int = 386  # for a paper's network; ours has an endless stream
     simulated_px: int = 768
 

@@ -9,12 +9,15 @@ from nds_plugin.engine.training.simulator.layout import Layout
 
 
 class Camera:
-    """One season's imagery source. Its flight lines and graininess carry over from date to date."""
+    """One season's imagery source. Its flight lines, glare and graininess carry over from date to date."""
 
     def __init__(self, canvas: Canvas, layout: Layout) -> None:
         self.canvas, self.layout = canvas, layout
         self.line_angle = canvas.rng.integers(2) * np.pi / 2 if canvas.chance(0.7) else canvas.between(0, np.pi)
         self.seams_m = [canvas.between(-0.45, 0.45) * canvas.width_m for _ in canvas.count(0, 3)]
+        # Flown at the same hour, every strip brightens towards the same side, so this look-alike lasts as stress does.
+        self.glare = canvas.chance(0.65) * canvas.log_between(0.04, 0.22) * self._shading()
+        self.glare_reach_m = canvas.log_between(12, 80) * (1 if canvas.chance(0.5) else -1)
         self.graininess = canvas.log_between(0.015, 0.08)
         self.contrast = canvas.log_between(0.8, 1.75)
         self.source_pixel_m = canvas.log_between(2, 10) if canvas.chance(0.1) else 0
@@ -45,10 +48,13 @@ class Camera:
         strength, cloudy = canvas.log_between(0.02, 0.16), canvas.chance(0.3)
         light = self._strip_light(across, strength, cloudy)
         for usual_m in self.seams_m:
-            seam_m = usual_m + canvas.between(-25, 25) * (1 if canvas.chance(0.5) else 6)
+            seam_m = usual_m + canvas.between(-25, 25) * (1 if canvas.chance(0.65) else 6)
             beyond = across - seam_m - canvas.wiggle(along, canvas.between(25, 120), canvas.between(1, 13))
             share = step(beyond, canvas.log_between(0.5, 4))
             light += share * (self._strip_light(beyond, strength, cloudy) - light)
+            sunny_side = share if self.glare_reach_m > 0 else 1 - share
+            glare = (sunny_side - canvas.between(0, 0.5)) * np.exp(-np.abs(beyond / self.glare_reach_m))
+            light += glare * (self.glare * canvas.between(0.5, 1.5) + canvas.cast(0.015))
         if canvas.chance(0.2):
             light += self._shard() * (float(canvas.rng.normal(0, 0.15)) + canvas.cast(0.04))
         return light

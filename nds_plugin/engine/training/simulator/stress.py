@@ -42,7 +42,7 @@ def chance_of_outline(canvas: Canvas, level: Floats) -> Floats:
 
     Learning this, and not a yes or no, is what grades the probabilities. The blur closes gaps and skips specks.
     """
-    odds = (1.15 * level) ** 3
+    odds = (1.05 * level) ** 3
     return canvas.blur(odds / (1 + odds), 2.2)
 
 
