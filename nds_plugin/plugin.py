@@ -88,7 +88,7 @@ class Plugin:
         return action
 
     def _offer_detect(self, menu: QMenu) -> None:
-        from nds_plugin.layers.results import could_be_flight
+        from nds_plugin.layers.runs import could_be_flight
 
         if layers := list(filter(could_be_flight, self.iface.layerTreeView().selectedLayersRecursive())):
             menu.addSeparator()

@@ -10,7 +10,7 @@ from qgis.core import QgsVectorLayer
 from nds_plugin.engine.models.files import load_model
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import read_run
-from nds_plugin.layers.results import zones_note
+from nds_plugin.layers.runs import zones_note
 
 V1 = Path(__file__).with_name("stored") / "v1"
 

@@ -185,6 +185,7 @@ class Teaching:
     earlier_marks: int
     right: Comparison | None  # the share of held-out marks' ground; None if there were too few
     flagged: Comparison  # the share of this field's unmarked ground
+    replaced_marks: int = 0
 
     @property
     def is_better(self) -> bool:
@@ -194,10 +195,12 @@ class Teaching:
     def summary(self) -> str:
         earlier = f", and the {self.earlier_marks} that it had before" if self.earlier_marks else ""
         lines = [f"Taught {self.started_from} with {self.marks} mark{'s' * (self.marks > 1)}{earlier}."]
+        if self.replaced_marks:
+            lines.append(f"They replace the {self.replaced_marks} that it had from the same run and file.")
         if self.unusable_marks:
             lines.append(f"Left out, as too small, overruled or off the flown field: {self.unusable_marks}.")
         if self.right is None:
-            lines.append("That is too few to test it, so it may be no better: make six marks or more.")
+            lines.append("That is too few to test it: make six marks or more, some confirmed and some ruled out.")
         else:
             lines.append(
                 f"On marks held out it gets {self.right.after:.0%} right, against {self.right.before:.0%} before."

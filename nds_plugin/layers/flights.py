@@ -16,7 +16,7 @@ from qgis.core import (
 from nds_plugin.jobs.requests import Flight
 from nds_plugin.jobs.results import Run, SampleField
 from nds_plugin.layers.inputs import layer_file
-from nds_plugin.layers.results import could_be_flight
+from nds_plugin.layers.runs import could_be_flight
 from nds_plugin.layers.styles import style_patches
 from nds_plugin.translation import tr
 

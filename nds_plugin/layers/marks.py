@@ -6,7 +6,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import MARKS_FILE
 from nds_plugin.jobs.zoning import CAUSES, POINT_RADIUS_M
 from nds_plugin.layers.inputs import fingerprint
-from nds_plugin.layers.results import patches_layer, run_layer
+from nds_plugin.layers.runs import patches_layer, run_layer
 
 _VERDICTS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 
@@ -46,21 +46,24 @@ class Marks:
         self._remove(_under(self._marks, spot)[-1:])
 
     def take_notes(self, notes: QgsVectorLayer) -> int:
-        """Those on this field that are not marks yet. One that is unclear stops them all."""
+        """Those on this field that are new or changed. One that is unclear stops them all."""
         if not notes.crs().isValid():
             raise NdsError(f"{notes.name()} has no coordinate system: set its CRS.")
         request = QgsFeatureRequest().setDestinationCrs(self._marks.crs(), QgsProject.instance().transformContext())
-        marks, have = [], {mark.geometry().asWkt(2) for mark in self._marks.getFeatures()}
+        marks, outdated, have = [], [], {mark.geometry().asWkt(2): mark for mark in self._marks.getFeatures()}
         for note in notes.getFeatures(request.setFilterRect(self._extent)):
-            values = {name.lower(): str(value).strip().lower() for name, value in note.attributeMap().items()}
-            if values["stress"] not in _VERDICTS:
+            values = {name.lower(): value for name, value in note.attributeMap().items()}
+            if (verdict := _VERDICTS.get(str(values["stress"]).strip().lower())) is None:
                 raise NdsError(f"Every note in {notes.name()} needs a 'stress' of 1 or 0: fill it in.")
-            shape, cause = note.geometry(), values.get("cause")
+            shape, cause = note.geometry(), str(values.get("cause") or "").strip().lower()
             mark = self._mark(shape.buffer(POINT_RADIUS_M, 8) if shape.type() == Qgis.GeometryType.Point else shape)
-            mark["stress"] = int(_VERDICTS[values["stress"]] and CAUSES.get(cause or "", True))
-            mark["cause"] = cause if cause in CAUSES else None
-            marks += [mark] * (mark.geometry().asWkt(2) not in have)
+            mark["stress"], mark["cause"] = int(verdict and CAUSES.get(cause, True)), cause or None
+            same = have.get(mark.geometry().asWkt(2))
+            if same is None or (same["stress"], same["cause"] or "") != (mark["stress"], cause):
+                marks.append(mark)
+                outdated += [] if same is None else [same]
         self._saved(not marks or self._marks.dataProvider().addFeatures(marks)[0])
+        self._remove(outdated)
         return len(marks)
 
     def add(self, outline: QgsGeometry, cause: str | None) -> None:

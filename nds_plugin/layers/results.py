@@ -1,8 +1,6 @@
-"""Runs in the project: a layer group each, which remembers enough to be zoned and exported after reopening."""
+"""Putting runs in the project: a layer group each, which remembers enough to be zoned and exported later."""
 
-import json
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,32 +8,27 @@ from qgis.core import QgsApplication, QgsLayerTreeGroup, QgsMapLayer, QgsProject
 from qgis.PyQt.QtCore import QStandardPaths
 
 from nds_plugin.jobs import results
-from nds_plugin.jobs.codec import decode, encode
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.codec import encode
 from nds_plugin.jobs.options import THRESHOLD
-from nds_plugin.jobs.results import Change, Run, Zoning
+from nds_plugin.jobs.results import Change, Run
 from nds_plugin.jobs.staging import free_stem
 from nds_plugin.layers import styles
 from nds_plugin.layers.inputs import fingerprint, layer_file
+from nds_plugin.layers.runs import (
+    IS_RESULT,
+    ZONES_NOTE,
+    ZonesNote,
+    group_of,
+    is_edited,
+    patches_layer,
+    showing,
+    zones_note,
+    zones_of,
+)
 from nds_plugin.translation import tr
 
 RESULTS_FOLDER = "Crop stress"
-_IS_RESULT = "nds/v1/result"
-_ZONES_NOTE = "nds/v1/zones"
 _THRESHOLD = "nds/v1/threshold"
-
-
-@dataclass(frozen=True)
-class ZonesNote:
-    """Kept on a zones layer, and so in the project file."""
-
-    title: str
-    is_forecast: bool
-    zoning: Zoning
-    ab_layer: str | None = None  # the ids of the layers that the settings' shapes came from
-    no_spray_layers: tuple[str, ...] = ()
-    marks: str = fingerprint(())  # the marks that the zones follow
-    as_drawn: str = ""  # the zones before any hand edit
 
 
 @dataclass(frozen=True)
@@ -47,7 +40,7 @@ class Output:
     style: Callable[[QgsMapLayer], None]
 
     def dress(self, layer: QgsMapLayer) -> None:
-        layer.setCustomProperty(_IS_RESULT, True)
+        layer.setCustomProperty(IS_RESULT, True)
         self.style(layer)
 
 
@@ -63,64 +56,16 @@ def models_folder() -> Path:
     return Path(QgsApplication.qgisSettingsDirPath(), "crop-stress-models")
 
 
-def is_result(layer: QgsMapLayer) -> bool:
-    return bool(layer.customProperty(_IS_RESULT))
-
-
-def could_be_flight(layer: QgsMapLayer) -> bool:
-    """Not a base map, which is often in the same group."""
-    return isinstance(layer, QgsRasterLayer) and layer.providerType() == "gdal" and not is_result(layer)
-
-
-def zones_note(layer: QgsMapLayer | None) -> ZonesNote | None:
-    stored = layer is not None and layer.customProperty(_ZONES_NOTE)
-    return decode(ZonesNote, json.loads(stored)) if stored else None
-
-
-def is_edited(zones: QgsVectorLayer) -> bool:
-    note = zones_note(zones)
-    return note is None or note.as_drawn != fingerprint(zones.getFeatures())
-
-
-def run_layer(zones: QgsVectorLayer, file: str) -> QgsVectorLayer:
-    """Another vector layer of the same run: the one in the project if it is still there."""
-    path = layer_file(zones).with_name(file)
-    shown = next(_shown(path), None)
-    return QgsVectorLayer(str(path)) if shown is None else shown
-
-
-def patches_layer(zones: QgsVectorLayer) -> QgsVectorLayer:
-    """At the zones' own threshold. It is not the project's layer."""
-    own = results.patches_beside(layer_file(zones))
-    return QgsVectorLayer(str(own if own.exists() else layer_file(zones).with_name(results.STRESS_FILE)))
-
-
 def show_threshold(zones: QgsVectorLayer, threshold: float) -> None:
     """Recolours the run's probability for `threshold`, and shows the patches that go with `zones`."""
     run, patches = layer_file(zones).parent, patches_layer(zones)
-    for layer in _shown(run / results.PROBABILITY_FILE):
+    for layer in showing(run / results.PROBABILITY_FILE):
         if layer.isValid() and float(layer.customProperty(_THRESHOLD, THRESHOLD.default)) != threshold:
             layer.setCustomProperty(_THRESHOLD, threshold)
             styles.style_probability(layer, threshold)
-    for layer in _shown(run / results.STRESS_FILE, *(run / results.PATCHES_FOLDER).glob("*.gpkg")):
+    for layer in showing(run / results.STRESS_FILE, *(run / results.PATCHES_FOLDER).glob("*.gpkg")):
         if patches.isValid() and layer_file(layer) != layer_file(patches):
             layer.setDataSource(patches.source(), layer.name(), "ogr")
-
-
-def zones_of(run: Path) -> QgsVectorLayer | None:
-    """The topmost in the project."""
-    return next((zones for zones in _all_zones() if layer_file(zones).parent == run), None)
-
-
-def partner_of(run: Run) -> Path | None:
-    """The folder of a detection that goes with this forecast, or the other way round."""
-    for folder in (layer_file(zones).parent for zones in _all_zones()):
-        with suppress(NdsError):
-            other = results.read_run(folder)
-            alike = ((one.flights, one.model_sha256, one.zoning.field_ha) for one in (run, other))
-            if bool(other.ahead) != bool(run.ahead) and next(alike) == next(alike):
-                return folder
-    return None
 
 
 def run_outputs(run: Run, field: str = "") -> list[Output]:
@@ -136,7 +81,7 @@ def run_outputs(run: Run, field: str = "") -> list[Output]:
 
 def zones_output(note: ZonesNote) -> Output:
     def style(zones: QgsVectorLayer) -> None:
-        zones.setCustomProperty(_ZONES_NOTE, encode(replace(note, as_drawn=fingerprint(zones.getFeatures()))))
+        zones.setCustomProperty(ZONES_NOTE, encode(replace(note, as_drawn=fingerprint(zones.getFeatures()))))
         styles.style_zones(zones, note.zoning.settings.classes)
 
     return Output(note.zoning.file, tr("Zones: {0}").format(note.title), style)
@@ -145,7 +90,7 @@ def zones_output(note: ZonesNote) -> Output:
 def add_run(folder: Path, run: Run, field: str = "") -> QgsVectorLayer:
     """Returns the zones."""
     group = QgsProject.instance().layerTreeRoot().insertGroup(0, f"{field}: {run.title}" if field else run.title)
-    group.setCustomProperty(_IS_RESULT, True)
+    group.setCustomProperty(IS_RESULT, True)
     *_, zones = [_add(folder, output, group) for output in run_outputs(run, field)]
     reveal(zones)
     return zones
@@ -162,13 +107,8 @@ def add_change(forecast: Path, change: Change) -> None:
 
 
 def add_summary(path: Path) -> None:
-    if next(_shown(path), None) is None:
+    if next(showing(path), None) is None:
         _add(path.parent, Output(path.name, tr("Season"), styles.style_summary), QgsProject.instance().layerTreeRoot())
-
-
-def group_of(layer_id: str) -> QgsLayerTreeGroup:
-    root = QgsProject.instance().layerTreeRoot()
-    return node.parent() if (node := root.findLayer(layer_id)) else root
 
 
 def retire(layer_id: str) -> None:
@@ -189,20 +129,11 @@ def reveal(zones: QgsVectorLayer) -> None:
     for node in root.findLayers():
         if zones_note(node.layer()):
             node.setItemVisibilityChecked(False)
-            if node.parent().customProperty(_IS_RESULT):
+            if node.parent().customProperty(IS_RESULT):
                 node.parent().setItemVisibilityChecked(False)
                 node.parent().setExpanded(False)
     shown.setItemVisibilityCheckedParentRecursive(True)
     shown.parent().setExpanded(True)
-
-
-def _all_zones() -> Iterator[QgsVectorLayer]:
-    return filter(zones_note, (node.layer() for node in QgsProject.instance().layerTreeRoot().findLayers()))
-
-
-def _shown(*paths: Path) -> Iterator[QgsMapLayer]:
-    ours = filter(is_result, QgsProject.instance().mapLayers().values())
-    return (layer for layer in ours if layer_file(layer) in paths)
 
 
 def _add(folder: Path, output: Output, group: QgsLayerTreeGroup) -> QgsMapLayer:

@@ -1,5 +1,6 @@
 """The algorithms that run and teach the model."""
 
+import re
 from pathlib import Path
 
 from qgis.core import (
@@ -134,7 +135,11 @@ class Teach(Algorithm):
 
     def make_job(self, given: Given) -> TeachJob:
         out, layer = given.path("OUTPUT", "FileOutput") or Path(), given.layer("LABELS")
-        labels = None if layer is None else save_layer(layer, self.engine().scratch_folder() / "labels.gpkg")
+        labels = None
+        if layer is not None:  # under its own name, by which the model tells one set of marks from another
+            labels = save_layer(
+                layer, self.engine().scratch_folder() / (re.sub(r"\W", "_", layer.name())[:60] + "_.gpkg")
+            )
         return TeachJob(given.path("RUN") or Path(), out.parent, out.name, labels, given.path("MODEL"))
 
     def conclude(self, job: TeachJob, teaching: Teaching, _: object, feedback: QgsProcessingFeedback) -> Outputs:

@@ -7,6 +7,7 @@ from pathlib import Path
 from qgis.core import (
     Qgis,
     QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsProcessingOutputFile,
     QgsProcessingOutputNumber,
@@ -29,7 +30,8 @@ from nds_plugin.jobs.units import UNITS, Product
 from nds_plugin.jobs.zoning import ZoneSettings, needs_whole_boom
 from nds_plugin.layers.inputs import ab_line_near, layer_file, no_spray_near, save_layer
 from nds_plugin.layers.marks import marks_state
-from nds_plugin.layers.results import ZonesNote, zones_output
+from nds_plugin.layers.results import zones_output
+from nds_plugin.layers.runs import ZonesNote
 from nds_plugin.processing.algorithm import Algorithm, Given, Outputs, load_on_completion
 from nds_plugin.settings import measures
 from nds_plugin.translation import tr
@@ -118,7 +120,9 @@ class Zones(_Dosing):
             check_strips=given.get("Int", "CHECK_STRIPS"),
             **{setting: given.get("Double", name) for setting, (name, _) in _ZONE_NUMBERS.items()},
         )
-        line_id = None if line is None else given.get("VectorLayer", "AB_LINE").id()
+        source = given.parameters.get("AB_LINE")
+        source = source.source.staticValue() if isinstance(source, QgsProcessingFeatureSourceDefinition) else source
+        line_id = None if line is None else str(source.id() if isinstance(source, QgsVectorLayer) else source)
         marks = marks_state(QgsVectorLayer(str(folder / results.MARKS_FILE)))
         self._note = ZonesNote(
             run.title, run.ahead > 0, run.zoning, line_id, tuple(layer.id() for layer in banned), marks

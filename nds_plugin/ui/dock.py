@@ -7,7 +7,7 @@ from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from nds_plugin.jobs.requests import ChangeJob, MapJob, SampleJob
 from nds_plugin.jobs.results import Change, Run, SampleField
-from nds_plugin.layers import results
+from nds_plugin.layers import results, runs
 from nds_plugin.layers.flights import add_sample
 from nds_plugin.settings import measures
 from nds_plugin.translation import tr
@@ -131,7 +131,7 @@ class Dock(QgsDockWidget):
         ]
         self.activity.message.say(*lines)
         self.activity.message.setToolTip(tr("Made on the {0} and saved in {1}").format(run.device, job.out))
-        if partner := results.partner_of(run):
+        if partner := runs.partner_of(run):
             detection, forecast = (partner, job.out) if run.ahead else (job.out, partner)
             self._show_what_is_new(ChangeJob(forecast, detection, run.zoning.settings.threshold), lines)
         QTimer.singleShot(0, self._show_next_steps)

@@ -13,13 +13,13 @@ from nds_plugin import __version__
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import DoctorJob
 from nds_plugin.jobs.results import Diagnosis
-from nds_plugin.settings import recall, remember
+from nds_plugin.settings import remember
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.widgets import Message, ask, row
 from nds_plugin.worker import install
 from nds_plugin.worker.engine import Engine
-from nds_plugin.worker.interpreter import chosen_interpreter, remember_interpreter
+from nds_plugin.worker.interpreter import HOME_NAME, chosen_interpreter, engine_home, remember_interpreter
 from nds_plugin.worker.process import IsCancelled, Report
 
 LOG_LINES = 40
@@ -71,14 +71,13 @@ class EnginePanel(QGroupBox):
             return install.install(plan, examine, report, is_cancelled)
 
         def done(python: Path) -> None:
-            self._use(str(python))
+            self._use("")
             self._activity.message.say(tr("The engine is ready. Choose your flights, or try the sample field."))
 
         self._activity.start_work(tr("Setting up the engine"), work, done, tr("Paused. Set up goes on from here."))
 
     def _plan(self) -> install.Plan:
-        home = Path(recall("engine_home", str(install.usual_home())))
-        return install.Plan(home, self.cuda.isChecked(), None, Path(chosen_interpreter()), install.qgis_proxy())
+        return install.Plan(engine_home(), self.cuda.isChecked(), None, install.qgis_proxy())
 
     def _take(self, diagnosis: Diagnosis) -> None:
         self.diagnosis = diagnosis
@@ -116,7 +115,7 @@ class EnginePanel(QGroupBox):
 
     def _choose_home(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, tr("Choose where to keep the engine")):
-            remember("engine_home", str(Path(folder, install.usual_home().name)))
+            remember("engine_home", str(Path(folder, HOME_NAME)))
             self._describe()
 
     def _install_offline(self) -> None:
@@ -130,13 +129,13 @@ class EnginePanel(QGroupBox):
             self._use(path)
 
     def _remove(self) -> None:
-        home = self._plan().home
+        home = engine_home()
         if not ask(self, self.title(), tr("Remove the engine in {0}? Your maps and models stay.").format(home)):
             return
         self._engine.worker.stop()
 
         def done(is_gone: bool) -> None:
-            self._use("" if Path(recall("python", "")).is_relative_to(home) else recall("python", ""))
+            self.examine()
             left = tr("Part of {0} is in use: close other QGIS windows, then remove it again.").format(home)
             self._activity.message.say(tr("The engine is removed.") if is_gone else left, problem=not is_gone)
 

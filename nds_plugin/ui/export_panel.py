@@ -26,6 +26,7 @@ class ExportPanel(QGroupBox):
     def __init__(self, engine: Engine, zones: ZonesPanel, activity: Activity) -> None:
         super().__init__(tr("5. Dose and sprayer file"))
         self._engine, self._zones, self._activity = engine, zones, activity
+        self._run: Path | None = None
         self.rates = RateTable()
         self.button = QPushButton(tr("Export…"))
         layout = QVBoxLayout(self)
@@ -40,6 +41,9 @@ class ExportPanel(QGroupBox):
 
     def _refresh(self) -> None:
         if note := self._zones.note:
+            earlier, self._run = self._run, layer_file(self._zones.layer).parent
+            if earlier not in (None, self._run):
+                self.rates.clear_rates()
             self.rates.show_classes(note.zoning.settings.classes)
         self.button.setEnabled(self._zones.is_current and self._activity.task is None)
 

@@ -15,7 +15,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MAX_FLIGHTS, Flight, InspectJob
 from nds_plugin.jobs.results import Inspection
 from nds_plugin.layers.inputs import layer_file, save_boundary, temporal_date
-from nds_plugin.layers.results import could_be_flight, is_result
+from nds_plugin.layers.runs import could_be_flight, is_result
 from nds_plugin.translation import tr
 from nds_plugin.ui.flight_picker import FlightPicker
 from nds_plugin.ui.widgets import LayerBox, Message, row

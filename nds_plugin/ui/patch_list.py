@@ -13,7 +13,7 @@ from nds_plugin.jobs.requests import MAX_FLIGHTS
 from nds_plugin.jobs.results import read_run
 from nds_plugin.layers.flights import flight_layer
 from nds_plugin.layers.inputs import layer_file
-from nds_plugin.layers.results import patches_layer
+from nds_plugin.layers.runs import patches_layer
 from nds_plugin.settings import measures
 from nds_plugin.translation import tr
 from nds_plugin.ui.map_tools import zoom_to

@@ -62,6 +62,10 @@ class RateTable(QWidget):
                 widget.setVisible(number < count)
         self._refresh()
 
+    def clear_rates(self) -> None:
+        for box in (*self.stress, self.base):
+            box.clear()
+
     def read(self) -> Rates:
         """With no stress rates if none is entered, since the zones may hold their own."""
         typed = [box.number() for box in self.stress[: self._classes]]

@@ -12,7 +12,7 @@ from nds_plugin.jobs.results import Scouting
 from nds_plugin.jobs.zoning import CAUSES
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.layers.marks import Marks, could_be_notes
-from nds_plugin.layers.results import patches_layer
+from nds_plugin.layers.runs import patches_layer
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.map_tools import ShapeTool

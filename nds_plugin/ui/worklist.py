@@ -9,7 +9,8 @@ from qgis.PyQt.QtWidgets import QFileDialog, QGroupBox, QLineEdit, QListWidget, 
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import read_run
 from nds_plugin.layers.flights import show_latest_flight
-from nds_plugin.layers.results import add_run, add_summary, zones_of
+from nds_plugin.layers.results import add_run, add_summary
+from nds_plugin.layers.runs import zones_of
 from nds_plugin.settings import measures
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
@@ -34,6 +35,7 @@ class Worklist(QGroupBox):
         layout.addWidget(self.list)
         self.search.textChanged.connect(self._narrow)
         self.list.currentRowChanged.connect(self._visit)
+        activity.busy_changed.connect(self.list.setDisabled)  # or a late result would take the next field's place
         close.clicked.connect(self.hide)
         self.hide()
 
@@ -70,15 +72,13 @@ class Worklist(QGroupBox):
             zoom_to(self._canvas, field.geometry(), self._crs)
         try:
             if field["problem"]:
-                self._zones.layers.setLayer(None)  # or the last field's zones would be exported for this one
                 raise NdsError(field["problem"])
             run = read_run(folder := self._folder / field["run"])
         except NdsError as error:
+            self._zones.layers.setLayer(None)  # or the last field's zones would be exported for this one
             self._activity.message.say(f"{field['field']}: {error}", problem=True)
             return
         if (zones := zones_of(folder)) is None:
-            self._zones.take(zones := add_run(folder, run, field["field"]))
-            show_latest_flight(run, zones)
-        else:
-            self._zones.open(zones)
+            show_latest_flight(run, zones := add_run(folder, run, field["field"]))
+        self._zones.open(zones)
         self._activity.message.say(f"{field['field']}. {run.summary_in(measures())}", *run.notices)

@@ -12,7 +12,7 @@ from nds_plugin.jobs.codec import decode
 from nds_plugin.jobs.measures import METRIC, US
 from nds_plugin.jobs.zoning import ZoneSettings
 from nds_plugin.layers.inputs import ab_line_near, no_spray_near
-from nds_plugin.layers.results import ZonesNote, is_result
+from nds_plugin.layers.runs import ZonesNote, is_result
 from nds_plugin.settings import measures, recall, remember
 from nds_plugin.translation import tr
 from nds_plugin.ui.machine_box import MachineBox

@@ -11,10 +11,10 @@ from nds_plugin.jobs.options import THRESHOLD
 from nds_plugin.jobs.requests import ZonesJob
 from nds_plugin.jobs.results import Zoning
 from nds_plugin.jobs.zoning import needs_whole_boom
-from nds_plugin.layers import results
+from nds_plugin.layers import results, runs
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.layers.marks import Marks
-from nds_plugin.layers.results import ZonesNote
+from nds_plugin.layers.runs import ZonesNote
 from nds_plugin.settings import measures
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
@@ -53,11 +53,11 @@ class ZonesPanel(QGroupBox):
         self.layers.activated.connect(self._open_chosen)
         self.settings.changed.connect(self.follow_soon)
         self.settings.numbers["classes"].valueChanged.connect(lambda: self.suit_boom(self._base_rate))
-        threshold = self.settings.numbers["threshold"]
-        threshold.valueChanged.connect(lambda value: self.sensitivity.setValue(_sensitivity(value)))
-        self.sensitivity.valueChanged.connect(lambda value: threshold.set_number(_threshold(value)))
+        self.settings.numbers["threshold"].valueChanged.connect(lambda to: self.sensitivity.setValue(_sensitivity(to)))
+        self.sensitivity.valueChanged.connect(self._set_threshold)
         for signal in (self.sensitivity.sliderMoved, self.sensitivity.valueChanged):
             signal.connect(self._restyle)
+        activity.busy_changed.connect(self.layers.setDisabled)  # or late zones would replace the choice
         self.redraw.clicked.connect(self._redraw)
         self.review()
 
@@ -67,7 +67,7 @@ class ZonesPanel(QGroupBox):
 
     @property
     def note(self) -> ZonesNote | None:
-        return results.zones_note(self.layers.currentLayer())
+        return runs.zones_note(self.layers.currentLayer())
 
     def take(self, zones: QgsVectorLayer) -> None:
         """New zones, which will follow the settings."""
@@ -79,15 +79,16 @@ class ZonesPanel(QGroupBox):
         """Earlier zones, which the settings will follow."""
         self.layers.setLayer(zones)
         self._open_chosen()
+        self.follow_soon()
 
     def open_shown(self) -> None:
         nodes = QgsProject.instance().layerTreeRoot().findLayers()
-        if shown := [node.layer() for node in nodes if node.isVisible() and results.zones_note(node.layer())]:
+        if shown := [node.layer() for node in nodes if node.isVisible() and runs.zones_note(node.layer())]:
             self.open(shown[0])
 
     def list_layers(self) -> None:
         layers = QgsProject.instance().mapLayers().values()
-        self.layers.setExceptedLayerList([layer for layer in layers if not results.zones_note(layer)])
+        self.layers.setExceptedLayerList([layer for layer in layers if not runs.zones_note(layer)])
         self.settings.list_layers(self.settings.no_spray_ids)
 
     def suit_boom(self, base_rate: float) -> None:
@@ -120,13 +121,18 @@ class ZonesPanel(QGroupBox):
 
     def _reason_to_ask(self, note: ZonesNote) -> str:
         """Why the zones must not be redrawn without a click."""
-        if results.is_edited(self.layer):
+        if runs.is_edited(self.layer):
             return tr("You edited these zones, and the settings or marks have changed. New zones will lack the edits.")
         if any(QgsProject.instance().mapLayer(layer_id) is None for layer_id in note.no_spray_layers):
             return tr("A no-spray layer of these zones has left the project. New zones will not keep clear of it.")
         if note.ab_layer and QgsProject.instance().mapLayer(note.ab_layer) is None:
             return tr("The AB line of these zones has left the project. New zones will not follow it.")
         return ""
+
+    def _set_threshold(self, sensitivity: int) -> None:
+        box = self.settings.numbers["threshold"]
+        if _sensitivity(box.value()) != sensitivity:  # or it would overwrite a number that is being typed
+            box.set_number(_threshold(sensitivity))
 
     def _restyle(self, sensitivity: int) -> None:
         if self.layer is not None:
@@ -159,7 +165,7 @@ class ZonesPanel(QGroupBox):
             return self.review()
 
         def show(job: ZonesJob, zoning: Zoning) -> None:
-            self.take(results.add_zones(folder, replace(wanted, zoning=zoning), results.group_of(earlier)))
+            self.take(results.add_zones(folder, replace(wanted, zoning=zoning), runs.group_of(earlier)))
             results.retire(earlier)
 
         return self._activity.start(tr("Drawing zones"), lambda: ZonesJob(folder, wanted.zoning.settings), show)

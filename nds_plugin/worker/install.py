@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from qgis.core import QgsNetworkAccessManager
-from qgis.PyQt.QtCore import QStandardPaths, QUrl
+from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtNetwork import QNetworkProxy
 
 from nds_plugin.bundled import RESOURCES
@@ -22,7 +22,7 @@ from nds_plugin.jobs.errors import NdsError, remedy
 from nds_plugin.jobs.results import Diagnosis, Progress
 from nds_plugin.jobs.staging import require_space
 from nds_plugin.worker import uv
-from nds_plugin.worker.interpreter import clean_environment
+from nds_plugin.worker.interpreter import POINTER, clean_environment, environment_in_use, python_in
 from nds_plugin.worker.process import NO_WINDOW, CancelledError, IsCancelled, Report
 
 PINS = RESOURCES / "engine-pins.txt"
@@ -37,7 +37,6 @@ class Plan:
     home: Path
     cuda: bool = False
     wheels: Path | None = None  # a folder to install from, with no network
-    in_use: Path | None = None  # the engine's present Python
     proxy: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -49,15 +48,10 @@ class Plan:
         return 8 if self.cuda else 2
 
 
-def usual_home() -> Path:
-    """A short path, as torch's own reach most of Windows' limit."""
-    return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation), "CropStress")
-
-
 def install(plan: Plan, examine: Callable[[Path], Diagnosis], report: Report, is_cancelled: IsCancelled) -> Path:
     """Returns the Python, once it has run the model. What was downloaded is kept until then, so a new try resumes."""
-    folder = next(plan.home / name for name in _ENVIRONMENTS if not _holds(plan.home / name, plan.in_use))
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    folder = next(plan.home / name for name in _ENVIRONMENTS if plan.home / name != environment_in_use(plan.home))
+    python = python_in(folder)
     watch = _Watch(plan, report, is_cancelled)
     try:
         plan.home.mkdir(parents=True, exist_ok=True)
@@ -72,6 +66,7 @@ def install(plan: Plan, examine: Callable[[Path], Diagnosis], report: Report, is
     report(Progress("Trying the model", 0.95))
     if problem := examine(python).problem:
         raise NdsError(problem)
+    (plan.home / POINTER).write_text(folder.name)
     for name in {*_ENVIRONMENTS, "cache"} - {folder.name}:
         shutil.rmtree(plan.home / name, ignore_errors=True)
     return python
@@ -79,6 +74,7 @@ def install(plan: Plan, examine: Callable[[Path], Diagnosis], report: Report, is
 
 def remove(home: Path) -> bool:
     """Only what set-up put there. True if all of it has gone."""
+    (home / POINTER).unlink(missing_ok=True)
     for name in _OURS:
         shutil.rmtree(home / name, ignore_errors=True)
     with suppress(OSError):
@@ -169,10 +165,6 @@ def _gist(output: str) -> str:
     error = re.split(r"(?m)^(?:error:|\s*\u00d7)", text)[-1].partition("hint:")[0]
     first, *causes = re.sub(r"[\u2500-\u25ff]", "", error).split("Caused by:")
     return textwrap.shorten(": ".join(part.strip() for part in (first, *causes[:1], *causes[1:][-1:])), 400)
-
-
-def _holds(folder: Path, python: Path | None) -> bool:
-    return python is not None and python.is_relative_to(folder)
 
 
 def _size(folder: Path) -> int:

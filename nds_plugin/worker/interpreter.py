@@ -3,16 +3,35 @@
 import os
 from pathlib import Path
 
+from qgis.PyQt.QtCore import QStandardPaths
+
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.settings import recall, remember
 
+HOME_NAME, POINTER = "CropStress", "in-use.txt"
 # These point into QGIS's own Python, GDAL and PROJ, and break any other copy of them.
 _QGIS_VARIABLES = ("PYTHON", "VIRTUAL_ENV", "QGIS_", "QT_", "PROJ_", "GDAL_", "GEOTIFF_", "LD_", "DYLD_")
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE")
 
 
+def engine_home() -> Path:
+    """By default a short path, as torch's own reach most of Windows' limit. Every QGIS profile shares it."""
+    data = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation)
+    return Path(recall("engine_home", "") or Path(data, HOME_NAME))
+
+
+def python_in(environment: Path) -> Path:
+    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def environment_in_use(home: Path) -> Path | None:
+    return home / (home / POINTER).read_text() if (home / POINTER).exists() else None
+
+
 def chosen_interpreter() -> str:
-    return os.environ.get("NDS_PYTHON") or recall("python", "")
+    """The user's own, or else the one that was set up."""
+    ours = environment_in_use(engine_home())
+    return os.environ.get("NDS_PYTHON") or recall("python", "") or (str(python_in(ours)) if ours else "")
 
 
 def find_interpreter() -> Path:

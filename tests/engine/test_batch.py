@@ -40,7 +40,7 @@ def summary(out):
         "\ufeff" + CLEAN.replace(",", ";").replace("\n", "\r\n"),
         "sep=,\nSeason 2026, all fields,,\n,,,\n" + CLEAN.replace(",", "\t") + "\t\t\t\n\n",
         CLEAN.replace("field,flight,date,boundary", " Field , FLIGHT,Date,Boundary,notes").replace(
-            "North,b", "NORTH ,b"
+            "North,b", "NORTH. ,b"
         ),
         CLEAN.replace("2026-07-03", "03.07.2026").replace("2026-07-14", "14.07.2026"),
         CLEAN.replace("2026-07-03", "7/3/26").replace("2026-07-14", "7/14/26 0:00"),
@@ -96,13 +96,21 @@ def test_a_rerun_does_only_what_changed_and_loses_nothing(field, tmp_path):
     assert (first.name, first.is_new, first.run.zoning.field_ha) == ("W", True, pytest.approx(3.38, abs=0.01))
     paths[0].with_suffix(".tif.aux.xml").write_text("<PAMDataset/>")
     assert not do_field(west, settings).is_new
-    assert do_field(west, BatchSettings(settings.out, zoning=ZoneSettings(threshold=0.6))).is_new
+    (settings.out / first.folder / "marks.gpkg").unlink()
+    write_shapes(settings.out / first.folder / "marks.gpkg", [box(50, 50, 60, 60)], stress=[0])
+    again = do_field(west, BatchSettings(settings.out, zoning=ZoneSettings(threshold=0.6)))
+    assert (again.is_new, list(read_features(settings.out / again.folder / "marks.gpkg").columns["stress"])) == (
+        True,
+        [0],
+    )
+    (settings.out / "summary.qgz").touch()
     os.utime(paths[0], (0, 0))
     assert do_field(west, settings).is_new
     assert (settings.out / first.folder / "run.json").exists()
     for outcomes in ([first], [first, do_field(east, settings)]):
         write_summary(outcomes, settings.out)
     assert (len(summary(settings.out)), len(summary(settings.out / "earlier"))) == (2, 1)
+    assert (settings.out / "summary.qgz").exists()
 
 
 def test_the_local_cluster_listens_only_on_loopback():

@@ -112,3 +112,11 @@ def test_the_demo_says_where_its_files_are(tmp_path, capsys):
 def test_help_loads_no_heavy_library():
     check = "import sys, nds_plugin.engine.cli; print(sorted({'torch', 'numpy', 'rasterio', 'qgis'} & {*sys.modules}))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "[]"
+
+
+def test_zones_that_scouts_have_since_ruled_out_are_not_exported(detected, tmp_path, capsys):
+    run, dose = shutil.copytree(detected, tmp_path / "run"), ("--rate", 100, "--unit", "L/ha")
+    (run / "marks.gpkg").unlink()
+    write_shapes(run / "marks.gpkg", read_polygons(run / "stress.gpkg").geometries[:1], stress=[0])
+    assert nds("export", run / "zones.gpkg", *dose, "--out", tmp_path / "stick") == 2
+    assert "draw the zones again" in capsys.readouterr().err

@@ -83,13 +83,16 @@ def test_another_call_decodes_only_the_flight_that_is_new(paths, tmp_path, monke
 
 def test_the_cache_is_bounded_but_spares_what_another_process_may_be_reading(tmp_path, monkeypatch):
     for number in range(14):
-        (tmp_path / f"{number}.tif").write_bytes(bytes(10))
-        os.utime(tmp_path / f"{number}.tif", (0, time.time() - number - 2 * cache.IN_USE_S * (number >= 11)))
+        (tmp_path / f"{number:024}.tif").write_bytes(bytes(10))
+        os.utime(tmp_path / f"{number:024}.tif", (0, time.time() - number - 2 * cache.IN_USE_S * (number >= 11)))
+    (mine := tmp_path / "mine.tif").touch()
+    os.utime(mine, (0, 0))
     cache.trim(tmp_path)
+    mine.unlink()
     assert len(list(tmp_path.iterdir())) == 11
     monkeypatch.setattr(cache, "MOST_BYTES", 55)
     cache.trim(tmp_path)
-    assert sorted(path.stem for path in tmp_path.iterdir()) == list("01234")
+    assert sorted(int(path.stem) for path in tmp_path.iterdir()) == [0, 1, 2, 3, 4]
 
 
 def test_the_fused_gates_are_the_textbook_convlstm():

@@ -17,7 +17,8 @@ from nds_plugin.jobs.results import Comparison, Teaching
 from tests.fields import agreement, box, flights, nds, probability_at, write_shapes
 
 WEEDS = [(right, down) for right in (130, 190, 310, 370) for down in range(130, 400, 50)]  # in metres
-WALKED, UNWALKED = WEEDS[:10], WEEDS[12:]
+WALKED, UNWALKED = WEEDS[:7], WEEDS[12:]
+STRESS = [(250, 150), (250, 250), (250, 350)]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -29,11 +30,16 @@ def short_rehearsal():
 
 @pytest.fixture(scope="module")
 def weedy(tmp_path_factory):
-    """The job that mapped a healthy field with pale patches, which the shipped model takes for stress."""
+    """The job that mapped three patches of stress, and many pale ones that the shipped model takes for it."""
     folder, season = tmp_path_factory.mktemp("weedy"), simulate(3, size=256, pixel_m=2, healthy=True)
     rows, columns = np.indices(season.field.shape) * 2
-    weeds = np.any([np.hypot(columns - right, rows - down) < 12 for right, down in WEEDS], axis=0)
-    pale = season.images * np.exp(np.array([0.15, 0.35, 0.3])[:, None, None] * weeds)
+    weeds, stress = (
+        np.any([np.hypot(columns - right, rows - down) < 12 for right, down in spots], axis=0)
+        for spots in (WEEDS, STRESS)
+    )
+    pale = season.images * np.exp(
+        np.array([0.15, 0.35, 0.3])[:, None, None] * weeds + np.array([0.15, 0.25, 0])[:, None, None] * stress
+    )
     job = MapJob(
         flights(folder / name for name in write_season(replace(season, images=pale), 2, folder)), folder / "run"
     )
@@ -44,7 +50,8 @@ def weedy(tmp_path_factory):
 @pytest.fixture(scope="module")
 def taught(weedy):
     spots = [shapely.centroid(box(right, down, right, down)).buffer(10) for right, down in WALKED]
-    labels = write_shapes(weedy.out.with_name("weeds.gpkg"), spots, stress=[0] * len(spots))
+    spots += [shapely.centroid(box(right, down, right, down)).buffer(10) for right, down in STRESS]
+    labels = write_shapes(weedy.out.with_name("weeds.gpkg"), spots, stress=[0] * len(WALKED) + [1] * len(STRESS))
     job = TeachJob(weedy.out, weedy.out.parent, "weeds.safetensors", labels)
     return job, run(job)
 
@@ -85,6 +92,16 @@ def test_marks_accumulate_over_fields_and_no_model_is_altered(weedy, taught, det
     assert all(torch.equal(weight, both[name]) for name, weight in shipped.items())
     with pytest.raises(NdsError, match="made with the model both"):
         run(TeachJob(tmp_path / "run", tmp_path, "forgetful"))
+
+
+def test_another_run_of_the_same_field_adds_to_its_marks_and_one_verdict_is_no_test(weedy, taught, tmp_path):
+    first = taught[0].out / taught[0].file
+    run(replace(weedy, out=tmp_path / "run", model=first))
+    labels = write_shapes(
+        tmp_path / "weeds.gpkg", [box(x - 9, y - 9, x + 9, y + 9) for x, y in UNWALKED], stress=[0] * 12
+    )
+    teaching = run(TeachJob(tmp_path / "run", tmp_path, "more", labels, first))
+    assert (teaching.earlier_marks, teaching.right, teaching.is_better) == (10, None, False)
 
 
 def test_teaching_needs_marks_on_the_field_and_a_plain_name(detected, tmp_path):

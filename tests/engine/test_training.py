@@ -27,7 +27,7 @@ from nds_plugin.engine.vectors import trace
 from nds_plugin.jobs.card import read_card
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob
-from tests.fields import flights, nds, read_flight, write_raster, write_shapes
+from tests.fields import box, flights, nds, read_flight, write_raster, write_shapes
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +76,13 @@ def test_a_label_of_0_and_255_is_refused_and_not_read_as_all_healthy(field, tmp_
         label, place = dataset.read(), {"crs": dataset.crs, "transform": dataset.transform}
     write_raster(tmp_path / "field/label.tif", np.uint8(label == 1) * 255, **place)
     with pytest.raises(NdsError, match="must be 1 on stress"):
+        detection_scores(tmp_path / "field")
+
+
+def test_a_label_that_lies_off_the_field_is_refused_and_not_read_as_all_healthy(field, tmp_path):
+    shutil.copytree(field, tmp_path / "field", ignore=shutil.ignore_patterns("label.*"))
+    write_shapes(tmp_path / "field/label.gpkg", [box(7000, 0, 7050, 50)])
+    with pytest.raises(NdsError, match="lies off the field"):
         detection_scores(tmp_path / "field")
 
 

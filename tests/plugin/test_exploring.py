@@ -5,6 +5,7 @@ import shutil
 import pytest
 from qgis.core import QgsFeature, QgsGeometry, QgsProject, QgsVectorLayer
 from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtTest import QTest
 
 from nds_plugin.engine.batch.summary import write_summary
 from nds_plugin.engine.batch.work import Work, do_field
@@ -13,10 +14,12 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import BatchSettings, ChangeJob, MapJob
 from nds_plugin.jobs.results import read_run
 from nds_plugin.jobs.units import Product
-from nds_plugin.layers import results
+from nds_plugin.jobs.zoning import ZoneSettings
+from nds_plugin.layers import results, runs
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.layers.marks import Marks
 from nds_plugin.ui.card_dialog import card_text
+from nds_plugin.ui.export_panel import ExportPanel
 from nds_plugin.ui.map_panel import MapPanel
 from nds_plugin.ui.rate_table import RateTable
 from nds_plugin.ui.teach_button import TeachButton
@@ -101,7 +104,26 @@ def test_notes_become_marks_once_and_only_if_all_are_clear(zones):
     with pytest.raises(NdsError, match="needs a 'stress' of 1 or 0"):
         Marks(zones).take_notes(notes_layer(*notes, (120, 120, "maybe", None)))
     assert [Marks(zones).take_notes(notes_layer(*notes)) for _ in range(2)] == [3, 0]
-    assert [mark["stress"] for mark in results.run_layer(zones, "marks.gpkg").getFeatures()] == [1, 0, 0]
+    assert [mark["stress"] for mark in runs.run_layer(zones, "marks.gpkg").getFeatures()] == [1, 0, 0]
+    assert Marks(zones).take_notes(notes_layer((100, 100, "1", "disease"), (200, 200, "1", "Zinc"))) == 2
+    marks = [(mark["stress"], mark["cause"]) for mark in runs.run_layer(zones, "marks.gpkg").getFeatures()]
+    assert marks == [(0, "water"), (0, "disease"), (1, "zinc")]
+
+
+def test_a_threshold_can_be_typed(zones_panel):
+    box = zones_panel.settings.numbers["threshold"]
+    box.selectAll()
+    QTest.keyClicks(box, "0.35")
+    assert (box.number(), zones_panel.sensitivity.value()) == (0.35, 65)
+
+
+def test_a_dose_is_not_carried_to_another_run(zones, zones_panel, engine, activity, detected):
+    panel = ExportPanel(engine, zones_panel, activity)
+    panel.rates.stress[0].setValue(120)
+    zones_panel.open(zones)
+    assert panel.rates.stress[0].number() == 120
+    zones_panel.open(results.add_run(detected, read_run(detected)))
+    assert panel.rates.stress[0].number() is None
 
 
 def test_a_moved_project_zones_again_and_teaches(field, zones_panel, activity, tmp_path):
@@ -133,11 +155,16 @@ def test_a_moved_project_zones_again_and_teaches(field, zones_panel, activity, t
 def test_the_worklist_opens_each_fields_run(paths, zones_panel, activity, tmp_path):
     works = Work("Bad", problem="Its flights are lost."), Work("<b>North", flights(paths))
     worklist = Worklist(canvas := QgsMapCanvas(), zones_panel, activity)
-    worklist.open(write_summary([do_field(work, BatchSettings(tmp_path)) for work in works], tmp_path))
+    worklist.open(
+        write_summary(
+            [do_field(work, BatchSettings(tmp_path, zoning=ZoneSettings(0.7, 36))) for work in works], tmp_path
+        )
+    )
     assert [worklist.list.item(row).text().split(":")[0] for row in range(2)] == ["1. <b>North", "2. Bad"]
     for row, message in ((0, "<b>North. Stress on"), (1, "Bad: Its flights are lost."), (0, "<b>North. Stress on")):
         worklist.list.setCurrentRow(row)
         assert activity.message.plain.startswith(message)
         assert (zones_panel.layer is None) == bool(row)
     assert len(QgsProject.instance().layerTreeRoot().findGroups()) == 1
+    assert (zones_panel.is_current, zones_panel.settings.read().boom_m) == (True, 36)
     canvas.stopRendering()

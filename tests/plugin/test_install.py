@@ -105,10 +105,10 @@ def test_set_up_resumes_is_ready_only_when_the_model_runs_and_is_repaired_and_re
     assert sum(path.startswith("/uv-") for path, _ in site.server.asked) == 1
     install.PINS.write_text("hollow==1")
     with pytest.raises(NdsError, match="No module named 'torch'"):
-        set_up(replace(plan, in_use=python))
+        set_up(plan)
     assert python.exists()  # a repair that fails leaves the engine that was there
     install.PINS.write_text("lent==1")
-    assert set_up(replace(plan, in_use=python)).exists()
+    assert set_up(plan).exists()
     assert not python.exists()
     (plan.home / "notes.txt").write_text("mine")
     assert install.remove(plan.home)

@@ -14,7 +14,8 @@ from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import read_run
 from nds_plugin.layers.inputs import layer_file, save_layer
 from nds_plugin.layers.marks import Marks
-from nds_plugin.layers.results import add_run, run_layer
+from nds_plugin.layers.results import add_run
+from nds_plugin.layers.runs import run_layer
 from nds_plugin.ui.rate_table import RateTable
 from nds_plugin.ui.widgets import WheelGuard
 from tests.fields import EPSG, NORTH, WEST

@@ -1,6 +1,7 @@
 """One layer and one table of a batch's fields, the most stressed first."""
 
 import csv
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -27,7 +28,8 @@ def write_summary(outcomes: Sequence[Outcome], out: Path) -> Path:
         name: np.array([row[name] for row in rows], kinds.get(name, object)) for name in rows[0]
     }
     _set_aside(out)
-    stem = free_stem(STEM, out)
+    is_taken = any((out / f"{STEM}{ending}").exists() for ending in (".gpkg", ".csv"))
+    stem = free_stem(STEM, out) if is_taken else STEM
     with staged(out) as staging:
         outlines = np.array([outcome.outline for outcome in ranked], object)
         write_polygons(Features(outlines, CRS(4326), columns), staging / f"{stem}.gpkg", layer=STEM)
@@ -61,8 +63,11 @@ def _as_text(value: str | float | None) -> str | float | None:
 def _set_aside(out: Path) -> None:
     """An earlier summary may hold someone's notes. One that Windows holds open stays, and the new one is numbered."""
     earlier = out / "earlier"
-    stem = free_stem(STEM, earlier)
-    for file in sorted(out.glob(f"{STEM}.*")):
-        earlier.mkdir(exist_ok=True)
-        with suppress(PermissionError):
-            file.rename(earlier / file.name.replace(STEM, stem))
+    for layer in sorted(out.glob(f"{STEM}*.gpkg")):
+        if re.fullmatch(rf"{STEM}(_\d+)?", layer.stem):
+            earlier.mkdir(exist_ok=True)
+            stem = free_stem(STEM, earlier)
+            with suppress(PermissionError):
+                for ending in (".gpkg", ".gpkg-wal", ".gpkg-shm", ".csv"):
+                    with suppress(FileNotFoundError):
+                        layer.with_suffix(ending).rename(earlier / (stem + ending))

@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
+from unicodedata import normalize
 
 from nds_plugin.engine.batch.work import Work
 from nds_plugin.jobs.dates import date_in_text
@@ -26,7 +27,8 @@ def read_table(path: Path, bands: str | None) -> list[Work]:
     for line, row in rows.items():
         if not row["field"]:
             raise NdsError(f"Line {line} of {path.name} names no field: write its name on every row.")
-        fields[" ".join(row["field"].casefold().split())][line] = row
+        # Split over two spellings, a field would quietly be mapped from too few flights.
+        fields[" ".join(normalize("NFKC", row["field"]).casefold().split()).rstrip(".")][line] = row
     return [_work(own, dates, path.absolute().parent, bands) for own in fields.values()]
 
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,15 +15,16 @@ from pyproj import CRS
 from nds_plugin import __version__
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.imagery.cache import files_of
-from nds_plugin.engine.imagery.sequence import oldest_first
+from nds_plugin.engine.imagery.sequence import find_date, oldest_first
 from nds_plugin.engine.imagery.source import open_flight
 from nds_plugin.engine.pipeline import execute
+from nds_plugin.engine.prescription.marks import read_marks
 from nds_plugin.engine.vectors import Features, read_polygons, write_polygons
 from nds_plugin.jobs.card import model_digest
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import MAX_FLIGHTS, BatchSettings, Flight, MapJob
-from nds_plugin.jobs.results import FIELD_FILE, RUN_FILE, Run, read_run
+from nds_plugin.jobs.results import FIELD_FILE, MARKS_FILE, RUN_FILE, Run, read_run
 from nds_plugin.jobs.staging import staged
 
 RUNS_FOLDER = "runs"
@@ -65,7 +68,7 @@ def do_field(work: Work, settings: BatchSettings) -> Outcome:
     try:
         if work.problem:
             raise NdsError(work.problem)
-        work = replace(work, flights=tuple(oldest_first(work.flights)[-MAX_FLIGHTS:]))
+        work = replace(work, flights=_latest(work.flights))
         stem = re.sub(r"[^\w-]+", "_", work.name)[:40].strip("_-") or "field"
         folder = f"{RUNS_FOLDER}/{stem}-{_digest(work, settings)}"
         if is_new := not (settings.out / folder / RUN_FILE).exists():
@@ -85,6 +88,34 @@ def _map(work: Work, settings: BatchSettings, out: Path) -> None:
             )
         job = MapJob(work.flights, out, settings.ahead, boundary, settings.model, settings.device, settings.zoning)
         execute(job, Workspace(staging, Path(scratch)), lambda _: None)
+        _inherit_marks(staging, out)
+
+
+def _latest(flights: tuple[Flight, ...]) -> tuple[Flight, ...]:
+    """Chosen before they are checked, so that an old flight that is not needed spoils nothing."""
+    dated = [replace(flight, date=find_date(flight, flights)) for flight in flights]
+    if all(flight.date for flight in dated):
+        dated = sorted(dated, key=lambda flight: flight.date or date.min)[-MAX_FLIGHTS:]
+    return tuple(oldest_first(dated)[-MAX_FLIGHTS:])
+
+
+def _inherit_marks(run: Path, out: Path) -> None:
+    """What scouts found still holds when the same flight is only mapped again."""
+
+    def flown(folder: Path) -> object:
+        with suppress(NdsError):
+            latest = read_run(folder).flights[-1]
+            return latest.date or latest.name
+        return None
+
+    stem, _, digest = out.name.rpartition("-")
+    earlier = [folder for folder in out.parent.glob(f"{stem}-{'?' * len(digest)}") if flown(folder) == flown(run)]
+    if earlier:
+        source = max(earlier, key=lambda folder: (folder / RUN_FILE).stat().st_mtime_ns)
+        marks = read_marks(source / MARKS_FILE, read_polygons(run / FIELD_FILE).crs)
+        if len(marks.geometries):
+            (run / MARKS_FILE).unlink()
+            write_polygons(marks, run / MARKS_FILE, layer="marks")
 
 
 def _digest(work: Work, settings: BatchSettings) -> str:

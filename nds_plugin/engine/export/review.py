@@ -11,10 +11,12 @@ from nds_plugin.engine.export.prescription import Prescription
 from nds_plugin.engine.prescription.marks import read_marks
 from nds_plugin.engine.vectors import Geometries
 from nds_plugin.jobs import zoning
+from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.measures import BY_AREA_UNIT
 from nds_plugin.jobs.results import MARKS_FILE, RUN_FILE, read_run
 
 SCOUTED_REACH_M = 20  # zones overhang the patch that a scout confirmed by up to a cell
+MOST_RULED_OUT = 0.55  # of a zone: no cell is treated if half of it is
 
 
 def review(prescription: Prescription, run_folder: Path) -> Iterator[str]:
@@ -39,6 +41,11 @@ def _on_scouting(prescription: Prescription, treated: Geometries, run_folder: Pa
     marks = read_marks(run_folder / MARKS_FILE, prescription.zones.crs)
     area = partial(_area, prescription)
     confirmed = marks.take(marks.columns["stress"] == 1)
+    ruled_out = shapely.intersection(treated, shapely.union_all(marks.geometries[marks.columns["stress"] == 0]))
+    if (shapely.area(ruled_out) > MOST_RULED_OUT * shapely.area(treated)).any():
+        raise NdsError(f"The zones treat {area(ruled_out)} that scouts have ruled out since: draw the zones again.")
+    if shapely.area(ruled_out).sum() >= 50:
+        yield f"{area(ruled_out)} of the stress zones is ruled out: if they are older than that, draw them again."
     unscouted = shapely.difference(treated, shapely.union_all(confirmed.geometries).buffer(SCOUTED_REACH_M))
     yield f"{area(unscouted)} of the {area(treated)} of stress zones is unscouted."
     for cause in sorted(set(confirmed.columns["cause"]) - {"", "nitrogen"}):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -18,12 +19,14 @@ from nds_plugin.engine.imagery.source import Source, opened
 KEPT_FLIGHTS = 9
 IN_USE_S = 3600  # how long another process may still be reading one
 MOST_BYTES = 2 * 10**9  # beyond which even those go
+SCRATCH_PREFIX = "nds-reducing-"
+_OURS = re.compile(rf"[0-9a-f]{{24}}\.tif|{SCRATCH_PREFIX}\w+")
 
 
 @contextmanager
 def user_cache() -> Iterator[Path]:
     """One that outlasts the process, unless the user's home cannot be written."""
-    folder = Path(os.environ.get("NDS_CACHE") or user_cache_path("crop-stress", appauthor=False), "flights")
+    folder = Path(os.environ.get("NDS_CACHE") or user_cache_path("crop-stress", appauthor=False), "reduced-flights")
     with suppress(OSError):
         folder.mkdir(0o700, parents=True, exist_ok=True)
     if os.access(folder, os.W_OK):
@@ -49,7 +52,7 @@ def cached_path(cache: Path, sources: list[Source], grid: Grid) -> Path:
 
 def trim(cache: Path) -> None:
     with suppress(FileNotFoundError):  # another process is trimming too
-        stats = {path: path.stat() for path in (*cache.glob("*.tif"), *cache.glob("tmp*"))}
+        stats = {path: path.stat() for path in cache.iterdir() if _OURS.fullmatch(path.name)}
         total_bytes = 0
         for rank, (path, stat) in enumerate(sorted(stats.items(), key=lambda item: -item[1].st_mtime)):
             total_bytes += stat.st_size

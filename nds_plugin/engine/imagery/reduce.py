@@ -20,7 +20,7 @@ from scipy import ndimage
 
 from nds_plugin.engine.arrays import Floats, Mask
 from nds_plugin.engine.grid import Grid
-from nds_plugin.engine.imagery.cache import cached_path
+from nds_plugin.engine.imagery.cache import SCRATCH_PREFIX, cached_path
 from nds_plugin.engine.imagery.overviews import coarsest_true
 from nds_plugin.engine.imagery.source import Source, opened
 from nds_plugin.jobs.errors import NdsError
@@ -68,7 +68,7 @@ def reduce(sources: list[Source], grid: Grid, cache: Path, advance: Callable[[fl
         advance(1)
         return reduced
     require_space(cache, SCRATCH_BYTES_PER_PX * grid.width * grid.height)
-    with TemporaryDirectory(dir=cache) as scratch:
+    with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=cache) as scratch:
         binned = [Path(scratch, f"{number}.tif") for number in range(len(sources))]
         for source, path in zip(sources, binned, strict=True):
             _write_bins(

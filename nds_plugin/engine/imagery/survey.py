@@ -84,6 +84,8 @@ def survey(
     shifts = [Shift(round(-right * pixel_m, 1), round(down * pixel_m, 1)) for right, down in offsets]
     unmatched = [flight for flight, match in zip(flights, matches, strict=True) if match is None]
     notices = [*notes.on_flights(flights, shifts, unmatched), *notes.on_boundary(offered, outlines), *skipped]
+    if len(flights) > card.most_flights and card.paper:
+        notices.append(f"The model {card.name} looks only at the latest {card.most_flights} of the flights.")
     return Survey(flights, shifts, reduced, grid, outlines, parts, notices)
 
 

@@ -1,10 +1,12 @@
 """A model on the device that will run it. Whatever goes wrong on a graphics card, the CPU gives the answer."""
 
 import threading
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 import torch
@@ -29,11 +31,16 @@ class Runner:
         self.lanes = 2 if self.device.type == "cuda" or (self.device == CPU and not model.card.paper) else 1
         self.batch_tiles, self._half = 1, self.device.type == "cuda"
         self._networks: dict[torch.device, nn.Module] = {CPU: model.network.to(CPU, memory_format=torch.channels_last)}  # type: ignore[call-overload]
-        self._lane = threading.local()
+        self._streams: SimpleQueue[torch.cuda.Stream] = SimpleQueue()  # kept, as torch caches memory for each
+        self.has_fallen_back = False
         try:
             if self.device != CPU:
                 self._networks[self.device] = deepcopy(model.network).to(self.device)
                 self.batch_tiles = tiles_that_fit(self.device, self.tile_px, self.lanes)
+            if self.device.type == "cuda":
+                torch.cuda.synchronize()  # the weights were copied on another stream
+                for _ in range(self.lanes):
+                    self._streams.put(torch.cuda.Stream())  # type: ignore[no-untyped-call]
         except RuntimeError as error:
             self._fall_back(error)
 
@@ -66,10 +73,7 @@ class Runner:
         self, device: torch.device, half: bool, colour: Floats, seen: Mask, days: Floats, horizon: int
     ) -> Floats:
         on_cuda = device.type == "cuda"
-        if on_cuda and not hasattr(self._lane, "stream"):
-            torch.cuda.synchronize()  # the weights were copied on another stream
-            self._lane.stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
-        with torch.inference_mode(), torch.cuda.stream(self._lane.stream) if on_cuda else nullcontext():
+        with torch.inference_mode(), self._own_stream() if on_cuda else nullcontext():
             inputs = [torch.from_numpy(np.ascontiguousarray(array)) for array in (colour, seen, days)]
             inputs = [
                 part.pin_memory().to(device, non_blocking=True) if on_cuda else part.to(device) for part in inputs
@@ -78,16 +82,28 @@ class Runner:
                 logits: Tensor = self._networks[device](*inputs)[:, -1, horizon].float()
             return torch.where(logits.isfinite(), logits.sigmoid(), torch.nan).cpu().numpy()
 
+    @contextmanager
+    def _own_stream(self) -> Iterator[None]:
+        stream = self._streams.get()
+        try:
+            with torch.cuda.stream(stream):
+                yield
+        finally:
+            self._streams.put(stream)
+
     def _fall_back(self, error: RuntimeError) -> None:
         reason = str(error).strip().partition("\n")[0][:120]
-        self.device, self.batch_tiles, self._half = CPU, 1, False
+        self.device, self.batch_tiles, self._half, self.has_fallen_back = CPU, 1, False, True
         self.notices = [f"The CPU did the work, as the graphics card failed ({reason})."]
 
 
 def loaded(model: Path, device: str) -> Runner:
-    """A worker keeps one model ready from job to job."""
+    """A worker keeps one model ready from job to job. A card that failed in one is tried again in the next."""
+    key = model, model_digest(model), device
     with _LOADING:
-        return _last_loaded(model, model_digest(model), device)
+        if _last_loaded.cache_info().currsize and _last_loaded(*key).has_fallen_back:
+            _last_loaded.cache_clear()
+        return _last_loaded(*key)
 
 
 @lru_cache(maxsize=1)

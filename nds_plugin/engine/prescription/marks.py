@@ -19,10 +19,11 @@ def start_marks(path: Path, crs: CRS) -> None:
     write_polygons(no_marks(crs), path, layer="marks")
 
 
-def read_marks(path: Path, crs: CRS) -> Features:
+def read_marks(path: Path, crs: CRS, kind: str = "Polygon") -> Features:
+    """`kind` picks among the file's layers."""
     if not path.exists():
         return no_marks(crs)
-    marks = read_features(path, "Polygon").to_crs(crs)
+    marks = read_features(path, kind).to_crs(crs)
     points = shapely.get_dimensions(marks.geometries) == 0
     marks.geometries[points] = shapely.buffer(marks.geometries[points], POINT_RADIUS_M)
     marks = marks.areas()

@@ -35,15 +35,17 @@ def teach(job: TeachJob, workspace: Workspace, stages: Stages) -> Teaching:
     card, network, known = _starting_model(job)
     with stages.stage("Reading the marks", 0.3) as report:
         key, lesson, unusable = _lesson(job, card, network, workspace.cache, report)
-    known.pop(key, None)  # the same marks, as they stood last time
+    replaced = known.pop(key, None)  # the same marks, as they stood last time
     if len(known) >= MOST_FIELDS:
         raise NdsError(f"{card.name} has learned from {MOST_FIELDS} fields, the most that it can: start a new model.")
     earlier = list(known.values())
     with stages.stage("Going over what it knew", 0.3):
         rehearsed = rehearsal(network, card)
     with stages.stage("Learning", 0.4):
-        before, network.correction = (fit_correction(lessons, rehearsed) for lessons in (earlier, [*earlier, lesson]))
-        right = _test(lesson, before, lambda kept: fit_correction([*earlier, kept], rehearsed))
+        before = network.correction or fit_correction([], rehearsed)
+        network.correction = fit_correction([*earlier, lesson], rehearsed)
+        unprimed = fit_correction(earlier, rehearsed) if replaced else before
+        right = _test(lesson, unprimed, lambda kept: fit_correction([*earlier, kept], rehearsed))
     flagged = Comparison(*(float(flags(fit, lesson.unmarked).float().mean()) for fit in (before, network.correction)))
     marks, earlier_marks = len(lesson.verdicts), sum(len(other.verdicts) for other in earlier)
     origin = card.trained_on.partition(", then taught")[0]
@@ -57,7 +59,9 @@ def teach(job: TeachJob, workspace: Workspace, stages: Stages) -> Teaching:
         scores=tuple(Figure(name, round(share, 2)) for name, share in tested.items()),
     )
     save_model(Model(taught, network, pack(known | {key: lesson})), workspace.staging / job.file)
-    return Teaching(job.file, card.name, marks, unusable, earlier_marks, right, flagged)
+    return Teaching(
+        job.file, card.name, marks, unusable, earlier_marks, right, flagged, len(replaced.verdicts) if replaced else 0
+    )
 
 
 def _starting_model(job: TeachJob) -> tuple[Card, StressNet, dict[str, Lesson]]:
@@ -81,24 +85,30 @@ def _lesson(
     if not labels.exists():
         raise NdsError(f"{labels} does not exist: check the path.")
     field = survey(job.flights or run.flights, job.run / FIELD_FILE if run.boundary else None, card, cache, report)
-    marks = read_marks(labels, CRS(field.grid.epsg))
+    marks = read_marks(labels, CRS(field.grid.epsg), kind="")
     marks = marks.take(shapely.intersects(marks.geometries, shapely.box(*field.grid.bounds)))
     if len(marks.geometries) > MOST_MARKS:
         raise NdsError(f"{labels.name} has over {MOST_MARKS} marks on this field: keep the surest, or use nds train.")
     if not len(marks.geometries) or not (lesson := read_lesson(network, field, marks)):
         raise NdsError(f"{labels.name} has no marks on ground that the latest flight shows: mark some patches first.")
-    source = field.grid, [flight.date or flight.name for flight in field.flights], run.ahead, labels.name
+    source = run.flights, run.timings, labels.name  # no two runs take the same time
     return hashlib.sha256(repr(source).encode()).hexdigest()[:8], lesson, len(marks.geometries) - len(lesson.verdicts)
 
 
 def _test(lesson: Lesson, before: Correction, fit: Callable[[Lesson], Correction]) -> Comparison | None:
-    """The share of a mark's ground that is classed right, when a third of the marks at a time are held out."""
-    if len(lesson.verdicts) < FEWEST_TO_TEST:
+    """The share of a mark's ground that is classed right, when a third of the marks at a time are held out.
+
+    Both verdicts count alike, or a model that flags nothing would win wherever most marks rule out.
+    """
+    if len(lesson.verdicts) < FEWEST_TO_TEST or len(set(lesson.verdicts.tolist())) < 2:
         return None
     fold = lesson.verdicts.argsort(stable=True).argsort() % FOLDS  # so that each has both verdicts
+    after = torch.zeros(lesson.marked.shape[:2], dtype=torch.bool)
+    for number in range(FOLDS):
+        after[fold == number] = flags(fit(lesson.keeping(fold != number)), lesson.marked[fold == number])
 
-    def right(correction: Correction, tested: Lesson) -> Tensor:
-        return (flags(correction, tested.marked) == tested.verdicts[:, None]).float()
+    def right(flagged: Tensor) -> float:
+        found, raised = (float(flagged[lesson.verdicts == verdict].float().mean()) for verdict in (1, 0))
+        return (found + 1 - raised) / 2
 
-    after = [right(fit(lesson.keeping(fold != number)), lesson.keeping(fold == number)) for number in range(FOLDS)]
-    return Comparison(float(right(before, lesson).mean()), float(torch.cat(after).mean()))
+    return Comparison(right(flags(before, lesson.marked)), right(after))

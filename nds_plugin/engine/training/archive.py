@@ -9,13 +9,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 import rasterio
+import shapely
 from PIL import Image
+from pyproj import CRS
 from rasterio.enums import Resampling
+from rasterio.transform import Affine
 from rasterio.vrt import WarpedVRT
 
 from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.imagery.sequence import oldest_first
 from nds_plugin.engine.imagery.source import opened
+from nds_plugin.engine.prescription.marks import read_marks
 from nds_plugin.engine.training.season_files import OUTSIDE, invented_grid, write_flight, write_label
 from nds_plugin.engine.vectors import covered, read_features
 from nds_plugin.jobs.card import Card
@@ -40,30 +44,36 @@ class Labelled:
     def truth(self, profile: dict[str, Any]) -> Floats:
         """On the grid of a rasterio profile: 1 for stress, 0 for none and NaN for unknown."""
         grid = {name: profile[name] for name in ("crs", "transform", "width", "height")}
-        if self.label.suffix.lower() in VECTORS:
-            features = read_features(self.label, "Polygon")
-            polygons = features.areas().to_crs(grid["crs"].to_wkt())
-            verdicts = polygons.columns.get("stress", np.ones(len(polygons.geometries)))
-            if len(verdicts) < len(features.geometries) or not np.isin(verdicts, (0, 1)).all():
-                raise NdsError(
-                    f"{self.label} must hold only polygons, with a 'stress' of 1 or 0 if it has that column."
-                )
-            stressed = covered(polygons.geometries[verdicts == 1], (grid["height"], grid["width"]), grid["transform"])
-            return stressed.astype(np.float32)
+        return self._drawn(**grid) if self.label.suffix.lower() in VECTORS else self._warped(grid)
+
+    def _drawn(self, crs: rasterio.CRS, transform: Affine, width: int, height: int) -> Floats:
+        features = read_features(self.label, "Polygon").to_crs(CRS(crs))
+        if (shapely.get_dimensions(features.geometries) != 2).any():
+            raise NdsError(f"{self.label} holds points or lines: draw the stress as polygons.")
+        if (
+            len(features.geometries)
+            and not covered(features.geometries, (height, width), transform, touched=True).any()
+        ):
+            raise NdsError(f"{self.label} lies off the field: check that it is this field's, and its CRS.")
+        if "stress" in features.columns:
+            marks = read_marks(self.label, CRS(crs))
+            features = marks.take(marks.columns["stress"] == 1)
+        return covered(features.areas().geometries, (height, width), transform).astype(np.float32)
+
+    def _warped(self, grid: dict[str, Any]) -> Floats:
         with opened(self.label, str(self.label)) as dataset:
             if not dataset.crs:
                 raise NdsError(f"{self.label} has no coordinate system: export it again with one.")
-            gaps = {"src_nodata": OUTSIDE if dataset.nodata in (None, 0) else dataset.nodata, "nodata": np.nan}
-            with WarpedVRT(dataset, resampling=Resampling.mode, dtype="float32", **gaps, **grid) as warped:
-                values = warped.read(1)
-            if not np.isin(values[~np.isnan(values)], (0, 1)).all() or _marks_stress_as_255(dataset):
+            found = set(np.nan_to_num(np.unique(dataset.read(1)))) - {0, dataset.nodata}
+            if found - {1, OUTSIDE} or found == {OUTSIDE}:  # 0 and 255 alone most likely mean no and yes
                 raise NdsError(f"{self.label} must be 1 on stress, 0 on healthy crop and nodata elsewhere: recode it.")
-        return np.asarray(values)
-
-
-def _marks_stress_as_255(dataset: rasterio.DatasetReader) -> bool:
-    values = dataset.read(1)
-    return dataset.nodata != OUTSIDE and OUTSIDE in values and 1 not in values
+            with WarpedVRT(
+                dataset, src_nodata=OUTSIDE, nodata=np.nan, resampling=Resampling.mode, dtype="float32", **grid
+            ) as warped:
+                values = warped.read(1)
+        if not (known := np.isin(values, (0, 1))).any():
+            raise NdsError(f"{self.label} lies off the field: check that it is this field's, and its CRS.")
+        return np.where(known, values, np.nan)
 
 
 @dataclass(frozen=True)

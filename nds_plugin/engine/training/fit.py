@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import EMAWeightAveraging, ModelCheckpoint
+from lightning.pytorch.callbacks import EMAWeightAveraging, ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor
 from torch.optim.lr_scheduler import OneCycleLR, ReduceLROnPlateau
@@ -98,6 +98,8 @@ def fit(fitting: Fitting, folder: Path, hardware: Hardware, show_progress: bool)
     latest = ModelCheckpoint(folder, "latest", every_n_train_steps=every, enable_version_counter=False)
     best = ModelCheckpoint(folder, "best", monitor="validation", enable_version_counter=False)
     callbacks: list[Callback] = [latest, *([best] if fitting.validating else [])]
+    if show_progress:
+        callbacks.append(TQDMProgressBar())  # the default one counts an endless stream's epochs as "0/-2"
     if is_ours and steps:
         callbacks.append(EMAWeightAveraging(decay=1 - min(0.5, 20 / steps)))
     with without_denormals(), warnings.catch_warnings():

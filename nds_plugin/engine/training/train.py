@@ -41,7 +41,7 @@ def train(job: Training, tell: Callable[[str], None], store: Path | None = None)
     With several GPUs each has a process, and only the first gets the card.
     """
     digest = hashlib.sha256(repr((job.recipe, job.data, job.seed, job.start_from)).encode()).hexdigest()[:8]
-    work, card = job.out.with_name(f"{job.out.stem}-{digest}.partial"), job.recipe.card(job.out.stem)
+    work, card = job.out.with_name(f"{job.out.stem}.partial"), job.recipe.card(job.out.stem)
     start = load_model(job.start_from) if job.start_from else None
     if start:
         if start.card.paper or job.recipe.paper or start.lessons:
@@ -50,7 +50,7 @@ def train(job: Training, tell: Callable[[str], None], store: Path | None = None)
     card, (learning, validating, testing) = _gather(job, card, store or work, tell)
     seed_everything(job.seed, verbose=False)
     model = Model(card, start.network) if start else _untrained(card, job.recipe)
-    if not fit(Fitting(model, job.recipe, job.seed, learning, validating), work, job.hardware, store is None):
+    if not fit(Fitting(model, job.recipe, job.seed, learning, validating), work / digest, job.hardware, store is None):
         return None
     card = replace(card, command=job.command, scores=_test(model, job.recipe, testing))
     if job.recipe.crops == "rescale":
