@@ -13,7 +13,7 @@ from nds_plugin.engine.training.scores import iou
 from nds_plugin.engine.vectors import Features, write_polygons
 from nds_plugin.jobs.requests import Flight
 
-SEED = 4
+SEED = 1
 PIXEL_M = 0.5
 EPSG = 32615
 WEST, NORTH = 450_000, 4_680_000

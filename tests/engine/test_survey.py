@@ -70,6 +70,11 @@ def test_the_acquisition_date_counts_and_the_processing_time_does_not(paths, tmp
     assert [str(flight.date) for flight in found.flights] == ["2026-07-02", "None"]
 
 
+def test_a_pass_that_is_as_yellow_on_every_flight_is_found_for_sure(striped, tmp_path):
+    run(MapJob(striped, tmp_path / "run"))
+    assert min(probability_at(tmp_path / "run", right, 150) for right in (80, 150, 220)) > 0.85
+
+
 @pytest.mark.parametrize("count", [1, 2])
 def test_fewer_flights_work_with_a_notice(count, striped, tmp_path):
     result = run(MapJob(striped[-count:], tmp_path / "run"))

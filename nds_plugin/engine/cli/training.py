@@ -57,6 +57,7 @@ def train(
     steps: Steps = None,
     seed: Seed = 0,
     start_from: Annotated[Path | None, typer.Option(help="A model to go on from, best with few fields.")] = None,
+    keep: Annotated[float, typer.Option(min=0, max=1, help="The share of that model to average back in.")] = 0,
     reduced: Reduced = False,
     no_pretrained: NoPretrained = False,
     devices: Annotated[int | None, typer.Option(min=1, help="How many GPUs.", show_default="all")] = None,
@@ -65,15 +66,19 @@ def train(
     """Train a model. Run the same command again to resume."""
     preset = options.choice("The preset", preset, PRESETS)
     precision = precision and options.choice("The precision", precision, PRECISIONS)
+    if keep and not start_from:
+        raise NdsError("--keep is a share of the model to go on from: give --start-from too.")
     require_new(out)
     require_extra("lightning", "train")
     from nds_plugin.engine.training import train as training
     from nds_plugin.engine.training.fit import Hardware
 
     recipe = _adjusted(PRESETS[preset], steps, reduced, no_pretrained)
-    chosen = {"preset": preset != "default" and preset, "steps": recipe.steps, "start-from": start_from}
+    chosen = {"preset": preset != "default" and preset, "steps": recipe.steps, "start-from": start_from, "keep": keep}
     command = _command("train", fields, seed, chosen | {"reduced": reduced, "no-pretrained": no_pretrained})
-    job = training.Training(out, recipe, tuple(fields or ()), seed, start_from, command, Hardware(devices, precision))
+    job = training.Training(
+        out, recipe, tuple(fields or ()), seed, start_from, command, Hardware(devices, precision), keep
+    )
     if card := training.train(job, typer.echo):
         typer.echo("".join(f"{figure.name}: {figure.value:g}. " for figure in card.scores) + f"Model: {out}")
 

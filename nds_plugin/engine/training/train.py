@@ -3,11 +3,13 @@
 import hashlib
 import shutil
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from lightning import seed_everything
+from torch import nn
 
 from nds_plugin.engine.inference.probability import whole_map
 from nds_plugin.engine.inference.runner import Runner
@@ -23,6 +25,8 @@ from nds_plugin.jobs.card import Card, Figure
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.staging import staged
 
+SIMULATED = "simulated seasons only"
+
 
 @dataclass(frozen=True)
 class Training:
@@ -33,6 +37,7 @@ class Training:
     start_from: Path | None = None
     command: str = ""  # for the card
     hardware: Hardware = Hardware()
+    keep: float = 0  # the share of `start_from` that is averaged into the result
 
 
 def train(job: Training, tell: Callable[[str], None], store: Path | None = None) -> Card | None:
@@ -49,9 +54,11 @@ def train(job: Training, tell: Callable[[str], None], store: Path | None = None)
         card = replace(start.card, name=card.name, scores=())
     card, (learning, validating, testing) = _gather(job, card, store or work, tell)
     seed_everything(job.seed, verbose=False)
-    model = Model(card, start.network) if start else _untrained(card, job.recipe)
+    model = Model(card, deepcopy(start.network)) if start else _untrained(card, job.recipe)
     if not fit(Fitting(model, job.recipe, job.seed, learning, validating), work / digest, job.hardware, store is None):
         return None
+    if start:
+        _blend(model.network, start.network, job.keep)
     card = replace(card, command=job.command, scores=_test(model, job.recipe, testing))
     if job.recipe.crops == "rescale":
         sides = [np.sqrt(open_field(folder).label.size) for folder in learning]
@@ -68,7 +75,7 @@ def _gather(job: Training, card: Card, store: Path, tell: Callable[[str], None])
     if not job.data:
         count, size = job.recipe.simulated_fields if card.paper else 0, job.recipe.simulated_px
         fields = [store_simulated(job.seed, number, size, card, store) for number in range(count)]
-        return replace(card, trained_on=f"{origin}simulated seasons only"), list(
+        return replace(card, trained_on=origin.removesuffix(f"{SIMULATED}, then ") + SIMULATED), list(
             split(fields, job.seed) if count else [[]] * 3
         )
     stored, refusals = {}, []
@@ -103,6 +110,13 @@ def _suited(card: Card, seasons: list[tuple[int, ...]]) -> Card:
         flights = min(card.paper.flights, max(map(len, seasons)) - card.aheads[0])
         card = replace(card, paper=replace(card.paper, flights=flights))
     return card
+
+
+def _blend(network: nn.Module, start: nn.Module, keep: float) -> None:
+    """Weights that lie between the two keep much of what each does well."""
+    for learned, earlier in zip(network.state_dict().values(), start.state_dict().values(), strict=True):
+        if learned.is_floating_point():
+            learned.lerp_(earlier.to(learned.device), keep)
 
 
 def _untrained(card: Card, recipe: Recipe) -> Model:
