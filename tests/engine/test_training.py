@@ -188,7 +188,7 @@ def test_training_resumes_and_gives_a_model_that_runs(paths, tmp_path, monkeypat
 def test_keeping_all_of_the_starting_model_gives_it_back(tmp_path):
     job = Training(tmp_path / "same.safetensors", Recipe(steps=2, crop_px=64), start_from=SHIPPED_MODEL, keep=1)
     assert train(job, print).trained_on == "simulated seasons only"
-    torch.testing.assert_close(*(load_model(path).network.state_dict() for path in (job.out, SHIPPED_MODEL)))
+    torch.testing.assert_close(*(list(load_model(path).network.parameters()) for path in (job.out, SHIPPED_MODEL)))
 
 
 def test_an_archive_trains_in_mixed_precision_and_is_then_scored_only_on_fields_held_back(archive, tmp_path, capsys):

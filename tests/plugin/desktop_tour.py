@@ -107,14 +107,20 @@ def choose_flights(dock):
     yield from screenshot("chosen")
 
 
+def detect_slowly(dock, start=None):
+    """On a cold worker, since a warm one could finish before it is interrupted."""
+    yield from until(lambda: not QgsApplication.taskManager().countActiveTasks())
+    dock.engine.worker.stop()
+    start() if start else click(dock.maps.detect)
+    yield from until(lambda: dock.engine.worker.process)
+
+
 def interrupt(dock):
-    click(dock.maps.detect)
-    yield from until(lambda: "Loading" in dock.activity.bar.format())
+    yield from detect_slowly(dock)
     iface.mainWindow().grab().save(str(OUT / "busy.png"))
     click(dock.activity.cancel)
     yield from outcome(dock, "cancelled")
-    click(dock.maps.detect)
-    yield from until(lambda: "Reading" in dock.activity.bar.format() or "Loading" in dock.activity.bar.format())
+    yield from detect_slowly(dock)
     dock.engine.worker.process.kill()
     yield from outcome(dock, "killed")
 
@@ -318,16 +324,14 @@ def disturb(dock):
     click(dock.maps.detect)
     project.removeMapLayer(flights[0])
     yield from outcome(dock, "layer_removed")
-    click(dock.maps.detect)
-    yield from until(lambda: "Starting" not in dock.activity.bar.format())
+    yield from detect_slowly(dock)
     project.clear()
     yield from until(lambda: not QgsApplication.taskManager().countActiveTasks())
     seen["layers_after_closing"] = project.count()
     project.write(str(OUT / "next.qgz"))
     PLAN["flights"] = paths
     yield from choose_flights(dock)
-    right_click_detect()
-    yield from until(lambda: "Starting" not in dock.activity.bar.format())
+    yield from detect_slowly(dock, right_click_detect)
     seen["worker"] = dock.engine.worker.process.pid
 
 

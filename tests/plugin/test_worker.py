@@ -25,8 +25,9 @@ def test_the_worker_stays_warm_through_results_and_refusals(engine, activity, pa
 
 
 def test_an_abandoned_job_reports_and_leaves_nothing(engine, activity, paths, tmp_path):
+    engine.worker.stop()  # a warm one could finish first
     results = detect(activity, paths, tmp_path / "run")
-    wait_for(lambda: "Reading" in activity.bar.format())
+    wait_for(lambda: engine.worker.process)
     activity.leave_project()
     wait_for(lambda: engine.worker.process is None and not any(tmp_path.iterdir()))
     assert not results
@@ -34,7 +35,7 @@ def test_an_abandoned_job_reports_and_leaves_nothing(engine, activity, paths, tm
 
 def test_the_worker_exits_when_qgis_is_gone(engine, activity, paths, tmp_path):
     detect(activity, paths, tmp_path / "run")
-    wait_for(lambda: "Reading" in activity.bar.format())
+    wait_for(lambda: "Starting" not in activity.bar.format())
     worker = engine.worker.process
     worker.stdin.close()
     assert worker.wait(60) == 0
