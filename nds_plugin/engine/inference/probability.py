@@ -19,7 +19,6 @@ from nds_plugin.engine.imagery.field import FieldPart
 from nds_plugin.engine.imagery.reduce import SCRATCH
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.inference.tiles import Tiling
-from nds_plugin.engine.models.network import STRIDE
 
 Answers = list[tuple[Grid, Floats]]
 
@@ -28,8 +27,7 @@ def write_probability(
     parts: Sequence[FieldPart], grid: Grid, runner: Runner, horizon: int, path: Path, report: Callable[[float], None]
 ) -> None:
     """A cloud-optimised GeoTIFF on `grid`, NaN where the latest flight shows no field."""
-    # Snapping keeps the network's stride on the same ground however the mosaics were cut.
-    tilings = [Tiling(part.grid.snapped(STRIDE), STRIDE, runner.tile_px) for part in parts]
+    tilings = [runner.tiling(part.grid) for part in parts]
     total, done = sum(len(tiling.tiles) for tiling in tilings), count(1)
     draft = path.with_name("draft.tif")  # the COG driver would hold the whole raster in memory
     with rasterio.open(draft, "w+", count=1, nodata=np.nan, **grid.profile, **SCRATCH) as out:
@@ -45,7 +43,7 @@ def write_probability(
 def whole_map(runner: Runner, colour: Floats, seen: Mask, days: Sequence[int], horizon: int) -> Floats:
     """The same for flights that are already in memory, and 0 where the latest shows nothing."""
     field = Grid(0, 1, 0, 0, *seen.shape[:0:-1])
-    tiling = Tiling(field.snapped(STRIDE), STRIDE, runner.tile_px)
+    tiling = runner.tiling(field)
     room = [(0, padded - size) for padded, size in zip(tiling.area.shape, field.shape, strict=True)]
     colour, seen = np.pad(colour, [(0, 0), (0, 0), *room]), np.pad(seen, [(0, 0), *room])
 

@@ -13,22 +13,24 @@ import torch
 from torch import Tensor, nn
 
 from nds_plugin.engine.arrays import Floats, Mask, exactly
+from nds_plugin.engine.grid import Grid
 from nds_plugin.engine.inference.devices import CPU, choose_device, name_of, tiles_that_fit
-from nds_plugin.engine.inference.tiles import TILE_PX
+from nds_plugin.engine.inference.tiles import OVERLAP_PX, TILE_PX, Tiling
 from nds_plugin.engine.models.files import Model, load_model
+from nds_plugin.engine.models.network import STRIDE
 from nds_plugin.jobs.card import model_digest
 
-PAPER_TILE_PX = 896  # its networks are slow enough for less overlap to be worth the memory
+PAPER_TILE_PX, PAPER_OVERLAP_PX = 576, 96  # its networks are slow enough for less overlap to matter
 _LOADING = threading.Lock()
 
 
 class Runner:
     def __init__(self, model: Model, device: str) -> None:
         self.card = model.card
-        self.tile_px = PAPER_TILE_PX if model.card.paper else TILE_PX
+        self.tile_px, self._overlap_px = (PAPER_TILE_PX, PAPER_OVERLAP_PX) if self.card.paper else (TILE_PX, OVERLAP_PX)
         self.device, self.notices = choose_device(device)
         # While one batch is in the network, another is read and copied. Apple's GPU takes only one thread.
-        self.lanes = 2 if self.device.type == "cuda" or (self.device == CPU and not model.card.paper) else 1
+        self.lanes = 1 if self.device.type == "mps" else 2
         self.batch_tiles, self._half = 1, self.device.type == "cuda"
         self._networks: dict[torch.device, nn.Module] = {CPU: model.network.to(CPU, memory_format=torch.channels_last)}  # type: ignore[call-overload]
         self._streams: SimpleQueue[torch.cuda.Stream] = SimpleQueue()  # kept, as torch caches memory for each
@@ -47,6 +49,10 @@ class Runner:
     @property
     def device_name(self) -> str:
         return name_of(self.device)
+
+    def tiling(self, field: Grid) -> Tiling:
+        """Snapping keeps the network's stride on the same ground however the mosaics were cut."""
+        return Tiling(field.snapped(STRIDE), STRIDE, self.tile_px, self._overlap_px)
 
     def probability(self, colour: Floats, seen: Mask, days: list[int], horizon: int) -> Floats:
         """(tiles, rows, columns) from inputs shaped as `StressNet.forward` takes them."""
