@@ -40,6 +40,7 @@ class Dock(QgsDockWidget):
         self.export = ExportPanel(engine, self.zones, self.activity)
         self.worklist = Worklist(self._canvas, self.zones, self.activity)
         self._scroll = QScrollArea()
+        self._settled = QTimer(self, singleShot=True, interval=100, timeout=self._show_next_steps)  # once laid out
         self._lay_out()
         WheelGuard(self)
         self.maps.asked.connect(self._map)
@@ -134,7 +135,7 @@ class Dock(QgsDockWidget):
         if partner := runs.partner_of(run):
             detection, forecast = (partner, job.out) if run.ahead else (job.out, partner)
             self._show_what_is_new(ChangeJob(forecast, detection, run.zoning.settings.threshold), lines)
-        QTimer.singleShot(0, self._show_next_steps)
+        self._settled.start()
 
     def _show_what_is_new(self, job: ChangeJob, lines: list[str]) -> None:
         def show(job: ChangeJob, change: Change) -> None:
@@ -147,7 +148,6 @@ class Dock(QgsDockWidget):
         self.activity.start(tr("Comparing the forecast with today"), lambda: job, show)
 
     def _show_next_steps(self) -> None:
-        self.widget().layout().activate()
         self._scroll.ensureWidgetVisible(self.export.button)
         self._scroll.ensureWidgetVisible(self.zones.layers, 0, 30)
 

@@ -38,5 +38,5 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         if error := take_tour(Path(folder), [], tour="first_day").get("error"):
             sys.exit(error)
-        for name in ("set_up", "detect", "explore", "export"):
+        for name in ("detect", "explore", "export"):
             Image.open(Path(folder, f"{name}.png")).convert("RGB").save(build.ROOT / "docs" / f"{name}.jpg", quality=85)

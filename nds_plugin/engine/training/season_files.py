@@ -18,7 +18,7 @@ from nds_plugin.jobs.results import SampleField
 LATEST_FLIGHT = datetime.date(2026, 7, 14)
 BOUNDARY_FILE = "boundary.gpkg"
 OUTSIDE = 255
-SAMPLE_SEED, SAMPLE_PX, SAMPLE_PIXEL_M = 4, 1000, 0.5
+SAMPLE_SEED, SAMPLE_PX, SAMPLE_PIXEL_M = 12, 1000, 0.5
 _CANOPY = np.array([0.25, 0.44, 0.27])  # the model is blind to a colour cast, but people and the fitness check are not
 _EPSG, _WEST_M, _NORTH_M = 32615, 450_000, 4_680_000  # farmland in Iowa
 
