@@ -1,6 +1,7 @@
 """Telling our layers from the user's, and finding those of a run in the project."""
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -73,8 +74,9 @@ def partner_of(run: Run) -> Path | None:
     for folder in (layer_file(zones).parent for zones in _all_zones()):
         with suppress(NdsError):
             other = results.read_run(folder)
-            alike = ((one.flights, one.model_sha256, one.zoning.field_ha) for one in (run, other))
-            if bool(other.ahead) != bool(run.ahead) and next(alike) == next(alike):
+            same_inputs = (other.flights, other.model_sha256) == (run.flights, run.model_sha256)
+            same_field = math.isclose(other.zoning.field_ha, run.zoning.field_ha, rel_tol=1e-3)
+            if bool(other.ahead) != bool(run.ahead) and same_inputs and same_field:
                 return folder
     return None
 
