@@ -37,22 +37,22 @@ class MapPanel(QGroupBox):
         self.predict.clicked.connect(lambda: self.asked.emit(self.ahead.currentIndex() + 1))
         self.models.activated.connect(self._choose_model)
         self.card.clicked.connect(lambda: show_card(self, self.model or SHIPPED_MODEL))
-        self._list_models()
+        self.list_models()
 
     @property
     def model(self) -> Path | None:
         return Path(path) if (path := recall("model", "")) else None
 
-    def use_model(self, path: Path | None) -> None:
+    def _use_model(self, path: Path | None) -> None:
         remember("model", str(path or ""))
-        self._list_models()
+        self.list_models()
         self.model_changed.emit()
 
     def show_device(self, name: str) -> None:
         self.device.setText(tr("on the {0}").format("GPU" if len(name) > len("Apple GPU") else name) if name else "")
         self.device.setToolTip(name)
 
-    def _list_models(self) -> None:
+    def list_models(self) -> None:
         self.models.clear()
         self.models.addItem(tr("Shipped model"), "")
         for path in sorted({*models_folder().glob(f"*{MODEL_SUFFIX}"), *filter(None, [self.model])}):
@@ -65,4 +65,4 @@ class MapPanel(QGroupBox):
         if path == _OTHER:
             kinds = f"{tr('Models')} (*{MODEL_SUFFIX});;{tr('All files')} (*)"
             path = QFileDialog.getOpenFileName(self, tr("Choose a model"), filter=kinds)[0] or self.model
-        self.use_model(Path(path) if path else None)
+        self._use_model(Path(path) if path else None)

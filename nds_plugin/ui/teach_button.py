@@ -42,11 +42,7 @@ class TeachButton(QPushButton):
             self.teach(name.strip())
 
     def _show(self, job: TeachJob, teaching: Teaching) -> None:
-        """Only a model that tested better is put to use unasked."""
-        self._maps.use_model(job.out / job.file if teaching.is_better else self._maps.model)
-        outcome = (
-            tr("{0} is now chosen: click Detect to see its map.")
-            if teaching.is_better
-            else tr("{0} is saved, but not chosen.")
-        )
-        self._activity.message.say(teaching.summary, outcome.format(job.name), problem=not teaching.is_better)
+        """It is never put to use unasked: marks say nothing of new false alarms between them."""
+        self._maps.list_models()
+        advice = tr("To try {0}, choose it under Stress map, click Detect, and compare the maps.").format(job.name)
+        self._activity.message.say(teaching.summary, advice, problem=not teaching.is_better)

@@ -7,11 +7,15 @@ import processing
 import pytest
 from qgis.core import (
     QgsApplication,
+    QgsFeature,
+    QgsGeometry,
     QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
     QgsProcessingModelAlgorithm,
     QgsProcessingModelChildAlgorithm,
     QgsProcessingModelChildParameterSource,
     QgsProject,
+    QgsVectorLayer,
 )
 
 import build
@@ -89,6 +93,20 @@ def test_export_never_guesses_a_dose(given, message, detected, tmp_path):
     with pytest.raises(QgsProcessingException, match=message):
         processing.run("nds:export", {"ZONES": str(detected / "zones.gpkg"), "OUTPUT": str(tmp_path)} | given)
     assert not list(tmp_path.iterdir())
+
+
+def test_zones_follow_the_selected_ab_line(detected, tmp_path):
+    lines = QgsProject.instance().addMapLayer(QgsVectorLayer("LineString?crs=EPSG:32615", "lines", "memory"))
+    for end in ("450200 4679900", "450100 4679800"):
+        line = QgsFeature()
+        line.setGeometry(QgsGeometry.fromWkt(f"LineString (450100 4679900, {end})"))
+        lines.dataProvider().addFeature(line)
+    lines.select(2)
+    given = {"RUN": str(shutil.copytree(detected, tmp_path / "run"))}
+    with pytest.raises(QgsProcessingException, match="select its one AB line"):
+        processing.run("nds:zones", given | {"AB_LINE": lines})
+    selected = QgsProcessingFeatureSourceDefinition(lines.id(), selectedFeaturesOnly=True)
+    assert processing.run("nds:zones", given | {"AB_LINE": selected})["TREATED_HA"] > 0
 
 
 def test_a_flight_that_is_missing_is_not_just_left_out(flights, tmp_path):
