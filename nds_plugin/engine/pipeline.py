@@ -171,9 +171,8 @@ def _zone_again(job: ZonesJob, staging: Path, stages: Stages) -> Zoning:
     # A new file each time: it spares hand edits, and Windows cannot replace a file that QGIS has open.
     path = staging / f"{free_stem('zones', job.out, job.out / results.PATCHES_FOLDER)}.gpkg"
     with stages.stage("Drawing zones", 1):
-        if (job.out / results.RUN_FILE).exists() and job.zoning.threshold != results.read_run(
-            job.out
-        ).zoning.settings.threshold:
+        has_record = (job.out / results.RUN_FILE).exists()
+        if has_record and job.zoning.threshold != results.read_run(job.out).zoning.settings.threshold:
             patches = find_patches(RunMaps(job.out, with_marks=False), job.zoning.threshold)
             (staging / results.PATCHES_FOLDER).mkdir()
             write_polygons(patches, results.patches_beside(path))

@@ -16,7 +16,7 @@ from rasterio.features import geometry_mask, shapes
 from rasterio.transform import Affine
 
 from nds_plugin.engine.arrays import Integers, Mask
-from nds_plugin.engine.grid import utm_epsg
+from nds_plugin.engine.grid import Grid, utm_epsg
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import FORMAT_VERSION
 
@@ -146,6 +146,10 @@ def covered(
         return np.zeros(shape, bool)
     outlines = list(map(json.loads, shapely.to_geojson(geometries)))  # far faster than rasterio's own conversion
     return np.asarray(geometry_mask(outlines, shape, transform, all_touched=touched, invert=True))
+
+
+def covered_on(grid: Grid, geometries: Geometries | list[shapely.Geometry]) -> Mask:
+    return covered(geometries, grid.shape, grid.transform)
 
 
 def trace(labels: Integers | Mask, transform: Affine) -> tuple[Geometries, Integers]:

@@ -23,7 +23,7 @@ from nds_plugin.engine.training.archive import RASTERS, Entry, Labelled
 from nds_plugin.engine.training.samples import season_field
 from nds_plugin.engine.training.scores import Score, score
 from nds_plugin.engine.training.simulator.season import simulate
-from nds_plugin.engine.vectors import covered
+from nds_plugin.engine.vectors import covered_on
 from nds_plugin.jobs.card import read_card
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import MAX_FLIGHTS, MapJob
@@ -89,9 +89,7 @@ def _labelled_trial(name: str, labelled: Labelled, model: Path, ahead: int, scra
         with opened(labelled.label, name) as dataset:
             truth, planes = labelled.truth(dataset.profile), _resampled(planes, field.grid, dataset.profile)
     else:
-        truth = np.where(
-            covered(field.outlines, seen.shape, field.grid.transform), labelled.truth(field.grid.profile), np.nan
-        )
+        truth = np.where(covered_on(field.grid, field.outlines), labelled.truth(field.grid.profile), np.nan)
     return Trial(name, ahead, planes[2:], truth == 1, ~np.isnan(truth), {MODEL: planes[0], INDEX: planes[1]})
 
 

@@ -14,7 +14,7 @@ from nds_plugin.engine.imagery import fitness
 from nds_plugin.engine.imagery.boundary import SMALLEST_FIELD_HA
 from nds_plugin.engine.imagery.colour import relative_colour
 from nds_plugin.engine.imagery.reduce import Reduced
-from nds_plugin.engine.vectors import covered
+from nds_plugin.engine.vectors import covered_on
 from nds_plugin.jobs.errors import NdsError
 
 SAMPLED_PX = 250_000
@@ -45,7 +45,7 @@ class View:
         wider = area.grown(fitness.HALO_PX)
         image, seen = self.take.reduced.read(wider)
         seen &= ~fitness.hidden_ground(image[:3], seen, self.canopy)
-        return image[:, *area.slices_in(wider)], seen[area.slices_in(wider)] & _inside(self.outline, area)
+        return image[:, *area.slices_in(wider)], seen[area.slices_in(wider)] & covered_on(area, [self.outline])
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _view(take: Take, outline: shapely.Geometry, grid: Grid) -> View | None:
     strips = []
     for strip in grid.strips(128 * step):
         image, seen = take.reduced.read(strip)
-        strips.append(image[:, ::step, ::step][:, (seen & _inside(outline, strip))[::step, ::step]])
+        strips.append(image[:, ::step, ::step][:, (seen & covered_on(strip, [outline]))[::step, ::step]])
     samples = np.concatenate(strips, axis=1)
     if samples.shape[1] < FEWEST_SAMPLES:
         return None
@@ -112,7 +112,3 @@ def _view(take: Take, outline: shapely.Geometry, grid: Grid) -> View | None:
         clear.shape[1] * step**2 * grid.pixel_ha,
         zlib.crc32(samples.tobytes()),
     )
-
-
-def _inside(outline: shapely.Geometry, area: Grid) -> Mask:
-    return covered([outline], area.shape, area.transform)

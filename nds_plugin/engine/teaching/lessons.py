@@ -14,7 +14,7 @@ from nds_plugin.engine.grid import Grid
 from nds_plugin.engine.imagery.survey import Survey
 from nds_plugin.engine.inference.tiles import OVERLAP_PX, TILE_PX
 from nds_plugin.engine.models.network import STRIDE, StressNet
-from nds_plugin.engine.vectors import Features, Geometries, covered
+from nds_plugin.engine.vectors import Features, covered_on
 
 PIXELS_PER_MARK, UNMARKED_PIXELS = 200, 5000
 
@@ -51,10 +51,11 @@ def read_lesson(network: StressNet, field: Survey, marks: Features) -> Lesson | 
             shown = np.pad(seen[-1][core.slices_in(area)], OVERLAP_PX // 2)
             if not shown.any():
                 continue
-            clues, ruled_out = clues_of(network, colour, seen, part.days), _cover(marks.geometries[verdicts == 0], area)
-            unmarked.append(under(clues, shown & ~_cover(marks.geometries, area), every))
+            clues = clues_of(network, colour, seen, part.days)
+            ruled_out = covered_on(area, marks.geometries[verdicts == 0])
+            unmarked.append(under(clues, shown & ~covered_on(area, marks.geometries), every))
             for mark in index.query(shapely.box(*core.bounds)):
-                ground = shown & _cover(marks.geometries[[mark]], area) & ~(ruled_out & bool(verdicts[mark]))
+                ground = shown & covered_on(area, marks.geometries[[mark]]) & ~(ruled_out & bool(verdicts[mark]))
                 if ground.any():
                     marked[mark].append(under(clues, ground))
     if not marked:
@@ -90,10 +91,6 @@ def _squares(grid: Grid) -> list[Grid]:
         for row in grid.strips(size)
         for left in range(0, row.width, size)
     ]
-
-
-def _cover(shapes: Geometries, area: Grid) -> Mask:
-    return covered(shapes, area.shape, area.transform)
 
 
 def _spread(pixels: Tensor, count: int) -> Tensor:
