@@ -12,7 +12,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import read_run
 from nds_plugin.layers.runs import zones_note
 
-V1 = Path(__file__).with_name("stored") / "v1"
+V1, V2 = (Path(__file__).with_name("stored") / version for version in ("v1", "v2"))
 
 
 def test_a_version_1_run_opens():
@@ -28,10 +28,20 @@ def test_a_version_1_zones_layer_opens(qgis_app):
     assert (note.zoning, note.no_spray_layers) == (read_run(V1).zoning, ("ditch_1",))
 
 
-def test_a_version_1_model_gives_the_answers_that_it_gave():
+@pytest.mark.parametrize(
+    ("path", "answers", "lesson_parts"),
+    [
+        (V1 / "model.safetensors", [-3.6108, -3.5704, -5.2219], 0),
+        (V2 / "taught.safetensors", [-6.8242, -6.7838, -8.4353], 3),
+        (V2 / "paper.safetensors", [0.0692], 0),
+    ],
+)
+def test_a_stored_model_gives_the_answers_that_it_gave(path, answers, lesson_parts):
     colour, seen = torch.linspace(-1, 1, 9 * 32 * 32).reshape(1, 3, 3, 32, 32), torch.ones(1, 3, 32, 32, dtype=bool)
-    logits = load_model(V1 / "model.safetensors").network(colour, seen, torch.tensor([[-20, -8, 0]]))
-    assert logits[0, -1, :, 16, 16].tolist() == pytest.approx([-3.6108, -3.5704, -5.2219], abs=1e-3)
+    model = load_model(path)
+    logits = model.network(colour, seen, torch.tensor([[-20, -8, 0]]))
+    assert logits[0, -1, :, 16, 16].tolist() == pytest.approx(answers, abs=2e-4)
+    assert len(model.lessons) == lesson_parts
 
 
 def test_a_newer_run_asks_for_an_update(tmp_path):
