@@ -57,7 +57,7 @@ def _write_field(out, zoom, seed=1, side_m=SIDE_M):
 def _with_overviews(folder, out):
     for path in flights(folder, "10 cm"):
         with rasterio.open(shutil.copy(path, out), "r+") as dataset, rasterio.Env(ZLEVEL_OVERVIEW=1):
-            dataset.build_overviews([8, 16], Resampling.average)
+            dataset.build_overviews([2, 4, 8, 16], Resampling.average)
 
 
 def _tenfold(folder, out):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 
 def classFactory(iface: Any) -> Any:

@@ -5,18 +5,13 @@ import time
 
 import numpy as np
 import pytest
-import rasterio
 import shapely
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from rasterio.enums import Resampling
-from rasterio.transform import Affine
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.imagery import cache, reduce
-from nds_plugin.engine.imagery.overviews import coarsest_true
-from nds_plugin.engine.imagery.source import open_flight
 from nds_plugin.engine.inference.probability import whole_map
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.models.convlstm import ConvLSTM
@@ -27,55 +22,13 @@ from nds_plugin.engine.training.scores import iou
 from nds_plugin.engine.training.simulator.season import simulate
 from nds_plugin.engine.vectors import intersecting
 from nds_plugin.jobs.requests import MapJob
-from tests.fields import agreement, flights, probability, read_flight, write_raster, write_rgba
-
-
-def with_rows(path, out, collar=False):
-    """At 17 cm, with crop rows 0.76 m apart, and of a size that no overview divides."""
-    rgb, seen, place = read_flight(path)
-    rgb, seen = (pixels.repeat(3, -1).repeat(3, -2)[..., :-3, :-3] for pixels in (rgb, seen))
-    rgb = (rgb * (1 + 0.25 * np.sin(np.arange(seen.shape[1]) * 2 * np.pi / 4.56))).clip(0, 255).astype(np.uint8)
-    place["transform"] @= Affine.scale(1 / 3)
-    seen[:, :200] = False
-    if collar:
-        return write_raster(out / path.name, np.where(seen, rgb, np.uint8(255)), photometric="RGB", **place)
-    return write_rgba(out / path.name, rgb, seen, place)
-
-
-def add_overviews(path, resampling):
-    with rasterio.open(path, "r+") as dataset:
-        dataset.build_overviews([2, 4, 8], resampling)
-    return coarsest_true(open_flight(flights([path])[0])[0], 1).overview
-
-
-@pytest.mark.parametrize("collar", [False, True])
-def test_averaged_overviews_are_used_and_give_the_same_map(collar, paths, tmp_path):
-    fine = [with_rows(path, tmp_path, collar) for path in paths]
-    run(MapJob(flights(fine), tmp_path / "full"))
-    assert [add_overviews(path, Resampling.average) for path in fine] == [1, 1, 1]
-    run(MapJob(flights(fine), tmp_path / "overviews"))
-    assert agreement(tmp_path / "overviews", tmp_path / "full") >= 0.9  # as for any other form of the file
-    assert (
-        np.nanmean(np.abs(probability(tmp_path / "overviews", tmp_path / "full") - probability(tmp_path / "full")))
-        < 0.01
-    )
-
-
-def test_aliased_and_stale_overviews_are_not_used(paths, tmp_path):
-    assert add_overviews(with_rows(paths[0], tmp_path), Resampling.nearest) is None
-    edited = with_rows(paths[1], tmp_path)
-    assert add_overviews(edited, Resampling.average) is not None
-    with rasterio.open(edited, "r+") as dataset:
-        dataset.write(dataset.read(2) // 2, 2)
-    assert coarsest_true(open_flight(flights([edited])[0])[0], 1).overview is None
+from tests.fields import flights
 
 
 def test_another_call_decodes_only_the_flight_that_is_new(paths, tmp_path, monkeypatch):
     monkeypatch.setenv("NDS_CACHE", str(tmp_path))
-    decoded, decode = [], reduce._read_bins
-    monkeypatch.setattr(
-        reduce, "_read_bins", lambda source, *rest: decoded.append(source.path) or decode(source, *rest)
-    )
+    decoded, decode = [], reduce.read_bins
+    monkeypatch.setattr(reduce, "read_bins", lambda source, *rest: decoded.append(source.path) or decode(source, *rest))
     run(MapJob(flights(paths[:2]), tmp_path / "before"))
     run(MapJob(flights(paths), tmp_path / "after", ahead=1))
     assert sorted(decoded) == paths

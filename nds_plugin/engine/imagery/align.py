@@ -36,7 +36,7 @@ def _offset(moving: Floats, fixed: Floats, reach: int) -> tuple[float, float] | 
     if not stands_out or max(abs(right), abs(down)) == reach:
         return None
     peak = match[down + reach - 1 : down + reach + 2, right + reach - 1 : right + reach + 2]
-    return round(right + _vertex(*peak[1]), 1), round(down + _vertex(*peak[:, 1]), 1)
+    return right + _vertex(*peak[1]), down + _vertex(*peak[:, 1])
 
 
 def _vertex(before: float, at: float, after: float) -> float:

@@ -17,13 +17,14 @@ from nds_plugin.engine.imagery.source import Source, opened
 
 SAMPLE_PX = 16  # of the overview, on a side
 SAMPLES_ACROSS, FEWEST_SAMPLES = 4, 4
-MOST_ERROR = 0.3  # of what nearest neighbour would make
+MOST_ERROR = 0.5  # of what nearest neighbour would make; an average of averages, as GDAL builds, comes to 0.46
 
 
 def coarsest_true(source: Source, pixel_m: float) -> Source:
     """`source`, at its coarsest overview whose pixels are averages no larger than `pixel_m`, if it has one."""
     with opened(source.path, source.name) as dataset:
-        factors = dataset.overviews(source.bands[0])
+        # The rim is read from the full image, and in a striped file that means all of it.
+        factors = dataset.overviews(source.bands[0]) if dataset.block_shapes[0][1] < dataset.width else []
     fine = [level for level, factor in enumerate(factors) if factor * source.pixel_m <= 1.01 * pixel_m]
     if not fine:
         return source
