@@ -27,6 +27,7 @@ def take_tour(out, flights, boundary=None, tour="whole_job", **more):
     script = Path(__file__).with_name("desktop_tour.py")
     command = [*screen, "qgis", "--nologo", "--noversioncheck", "--profiles-path", out, "--code", script]
     variables = {"NDS_TOUR": str(out / "plan.json"), "QT_QPA_PLATFORM": "xcb" if screen else "offscreen"}
+    variables["DISPLAY"] = "none"  # QGIS refuses to start without the variable, even offscreen
     variables = os.environ | variables | {"XDG_DATA_HOME": str(out / "data")}
     if tour == "first_day":
         variables["NDS_TOUR_PYTHON"] = variables.pop("NDS_PYTHON")
