@@ -1,7 +1,6 @@
 """Vector files: reading whatever users have, and writing polygons."""
 
 import json
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -154,9 +153,7 @@ def covered_on(grid: Grid, geometries: Geometries | list[shapely.Geometry]) -> M
 
 def trace(labels: Integers | Mask, transform: Affine) -> tuple[Geometries, Integers]:
     """The outline and label of each connected patch of pixels that are not 0."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*'Memory' driver")  # rasterio 1.4 on GDAL 3.11 and later
-        found = list(shapes(labels.astype(np.int32), mask=labels != 0, transform=transform))
+    found = list(shapes(labels.astype(np.int32), mask=labels != 0, transform=transform))
     polygons = [outline["coordinates"] for outline, _ in found]
     rings = [ring for polygon in polygons for ring in polygon]
     points = np.array([point for ring in rings for point in ring], float).reshape(-1, 2)

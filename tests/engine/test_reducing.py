@@ -46,15 +46,17 @@ def overview_used(path):
     return coarsest_true(open_flight(flights([path])[0])[0], 2 / bins.OVERVIEW_FINENESS).overview
 
 
-@given(st.integers(1, 20), st.integers(0, 19), st.integers(0, 19), st.sampled_from([50, 4_000_000]))
+@given(st.integers(1, 20), st.integers(0, 19), st.integers(0, 19), st.sampled_from([50, 2**20]))
 def test_pixels_are_exact_area_means(tmp_path_factory, pixel_dm, right_dm, down_dm, chunk_px):
     folder, random = tmp_path_factory.mktemp("means"), np.random.default_rng(pixel_dm)
     rgb, seen = random.integers(1, 80, (3, 37, 41), np.uint8), random.random((37, 41)) < 0.8
     rgb[1] += 100
     transform = Affine(pixel_dm / 10, 0, WEST + right_dm / 10, 0, -pixel_dm / 10, NORTH - down_dm / 10)
+    place = {"crs": EPSG, "transform": transform, "tiled": True, "blockxsize": 16, "blockysize": 16}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(bins, "CHUNK_PX", chunk_px)
-        flight = reduced(write_rgba(folder / "a.tif", rgb, seen, {"crs": EPSG, "transform": transform}), folder)
+        patch.setattr(bins, "STRIP_PX", chunk_px // 2)
+        flight = reduced(write_rgba(folder / "a.tif", rgb, seen, place), folder)
     image, shown = flight.read(flight.grid)
     decimetres = np.zeros((4, 20 * flight.grid.height, 20 * flight.grid.width))
     fine = np.array([*(rgb * seen), seen]).repeat(pixel_dm, 1).repeat(pixel_dm, 2)

@@ -6,7 +6,7 @@ Bins are laid on the ground and need not hold whole pixels, so an overview and t
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from rasterio.io import DatasetReader
@@ -21,10 +21,11 @@ from nds_plugin.engine.imagery.overviews import coarsest_true
 from nds_plugin.engine.imagery.source import Source, opened
 from nds_plugin.jobs.errors import NdsError
 
-CHUNK_PX = 4_000_000
+CHUNK_PX = 2**20
+STRIP_PX, STRIP_BINS = 8192, 256  # the most rows of each in a strip
 MAX_SOURCE_PX = 20_000_000_000
 OVERVIEW_FINENESS = 5  # pixels across one of the grid's; with fewer, crop rows beat against the overview
-RIM_BINS = 16  # the rim is read in pieces about this long
+RIM_BINS = 32  # the rim is read in pieces about this long
 
 
 @dataclass(frozen=True)
@@ -52,77 +53,85 @@ def lay_bins(source: Source, grid: Grid) -> Bins:
 
 
 def read_bins(source: Source, bins: Bins, pixel_m: float) -> Iterator[tuple[Window, Floats]]:
-    """A chunk at a time: the mean of each band, then the share of the bin that is imagery.
+    """A strip at a time: the mean of each band, then the share of the bin that is imagery.
 
     Means count gaps as 0, so they can be averaged again and divided by the share.
     """
-    overview, everything = coarsest_true(source, pixel_m / OVERVIEW_FINENESS), Window(0, 0, bins.width, bins.height)
+    overview = coarsest_true(source, pixel_m / OVERVIEW_FINENESS)
     with (
         opened(source.path, source.name) as dataset,
         opened(source.path, source.name, overview_level=overview.overview) as smaller,
     ):
-        scales, offsets = (
-            np.array([values[band - 1] for band in source.bands], np.float32)[:, None, None]
-            for values in (dataset.scales, dataset.offsets)
-        )
         full, coarse = _Level(source, dataset, bins), _Level(overview, smaller, bins)
-        for chunk in coarse.chunks(everything):
-            means = full.means(chunk) if overview is source else _with_exact_rim(coarse, full, chunk)
-            means[:-1] = means[:-1] * scales + means[-1] * offsets
-            yield chunk, means
+        rows = min(STRIP_BINS, math.ceil(STRIP_PX / coarse.to_pixels.e))
+        for top in range(0, bins.height, rows):
+            strip = Window(0, top, bins.width, min(rows, bins.height - top))
+            means = full.means(strip) if overview is source else _with_exact_rim(coarse, full, strip)
+            for band, plane in zip(source.bands, means[:-1], strict=True):
+                plane *= dataset.scales[band - 1]
+                plane += dataset.offsets[band - 1] * means[-1]
+            yield strip, means
 
 
 @dataclass(frozen=True)
 class _Level:
-    """The full image or an overview. Its windows are in bins."""
+    """The full image or an overview."""
 
     source: Source
     dataset: DatasetReader
     bins: Bins
 
-    def chunks(self, area: Window) -> Iterator[Window]:
-        """They follow the file's own strips or tiles, so that few are decoded twice."""
-        to_pixels = ~self.source.transform @ self.bins.transform
-        block_rows, block_columns = self.dataset.block_shapes[0]
-        columns = min(area.width, math.ceil(max(block_columns, CHUNK_PX / max(block_rows, 1024)) / to_pixels.a + 1))
-        rows = math.ceil(CHUNK_PX / (columns * to_pixels.determinant))
-        for top, left in product(range(0, area.height, rows), range(0, area.width, columns)):
-            size = min(columns, area.width - left), min(rows, area.height - top)
-            yield Window(area.col_off + left, area.row_off + top, *size)
+    @property
+    def to_pixels(self) -> Affine:
+        return ~self.source.transform @ self.bins.transform
 
     def means(self, area: Window) -> Floats:
-        to_pixels = ~self.source.transform @ self.bins.transform @ Affine.translation(area.col_off, area.row_off)
-        rows, down = _shares(to_pixels.f, to_pixels.e, area.height, self.dataset.height)
-        columns, across = _shares(to_pixels.c, to_pixels.a, area.width, self.dataset.width)
-        pixels, seen = self.source.read(self.dataset, Window.from_slices(rows, columns))
-        if not seen.all():
-            np.copyto(pixels, 0, where=~seen)
-        return np.array([down @ band.astype(np.float32) @ across.T for band in (*pixels, seen)])
+        """Of these bins. They are read in chunks of the file's own strips or tiles, so that few are decoded twice."""
+        block_rows, block_columns = self.dataset.block_shapes[0]
+        chunk_columns = math.ceil(CHUNK_PX / max(block_rows, 256) / block_columns) * block_columns
+        chunk_rows = math.ceil(CHUNK_PX / chunk_columns)
+        to_pixels = self.to_pixels @ Affine.translation(area.col_off, area.row_off)
+        rows = _spans(to_pixels.f + to_pixels.e * np.arange(area.height + 1), self.dataset.height, chunk_rows)
+        columns = _spans(to_pixels.c + to_pixels.a * np.arange(area.width + 1), self.dataset.width, chunk_columns)
+        sums = np.zeros((len(self.source.bands) + 1, area.height, area.width), np.float32)
+        for across, down in product(columns, rows):  # downwards, so a VRT's straddled tiles are still cached
+            pixels, seen = self.source.read(self.dataset, Window.from_slices(down.pixels, across.pixels))
+            if not seen.all():
+                np.copyto(pixels, 0, where=~seen)
+            for total, band in zip(sums, (*pixels, seen), strict=True):
+                total[down.bins, across.bins] += (across.lengths @ (down.lengths @ band.astype(np.float32)).T).T
+        sums /= to_pixels.determinant
+        return sums
 
 
-def _with_exact_rim(coarse: _Level, full: _Level, chunk: Window) -> Floats:
+def _with_exact_rim(coarse: _Level, full: _Level, strip: Window) -> Floats:
     """At the imagery's edge an overview blurs the mask and mixes in the collar, and the model notices both."""
-    means = coarse.means(Window(chunk.col_off - 1, chunk.row_off - 1, chunk.width + 2, chunk.height + 2))
+    means = coarse.means(Window(-1, strip.row_off - 1, strip.width + 2, strip.height + 2))
     rim = (ndimage.maximum_filter(means[-1] > 0, 3) & ndimage.maximum_filter(means[-1] < 0.9999, 3))[1:-1, 1:-1]
     means = means[:, 1:-1, 1:-1]
-    for top in range(0, chunk.height, RIM_BINS):
-        strip = rim[top : top + RIM_BINS]
-        runs, _ = ndimage.label(ndimage.maximum_filter(strip.any(axis=0), RIM_BINS))
-        for box in ndimage.find_objects(runs * strip):
-            for part in full.chunks(_moved(Window.from_slices(*box), 0, top)):
-                means[:, *part.toslices()] = full.means(_moved(part, chunk.col_off, chunk.row_off))
+    for top in range(0, strip.height, RIM_BINS):
+        band = slice(top, top + RIM_BINS)
+        runs, _ = ndimage.label(ndimage.maximum_filter(rim[band].any(axis=0), RIM_BINS))
+        for rows, columns in ndimage.find_objects(runs * rim[band]):
+            piece = Window.from_slices(np.add((rows.start, rows.stop), strip.row_off + top).tolist(), columns)
+            means[:, band][:, rows, columns] = full.means(piece)
     return means
 
 
-def _moved(window: Window, right: int, down: int) -> Window:
-    return Window(window.col_off + right, window.row_off + down, window.width, window.height)
+@dataclass(frozen=True)
+class _Span:
+    """Along one axis: some pixels, the bins over them, and how much of each pixel lies in each bin."""
+
+    pixels: slice
+    bins: slice
+    lengths: sparse.csr_array
 
 
-def _shares(origin_px: float, bin_px: float, bins: int, pixels: int) -> tuple[slice, sparse.csr_array]:
-    """Along one axis: the pixels under some bins, and the share of each bin that each of them covers."""
-    edges = (origin_px + bin_px * np.arange(bins + 1)).round(6).clip(0, pixels)
-    first = min(math.floor(edges[0]), pixels - 1)
-    end = max(math.ceil(edges[-1]), first + 1)
-    cuts = np.union1d(edges, np.arange(first + 1, end))  # between two lies a piece of one pixel in one bin
-    where = np.searchsorted(edges, cuts[:-1], "right") - 1, cuts[:-1].astype(int) - first
-    return slice(first, end), sparse.csr_array((np.diff(cuts) / bin_px, where), (bins, end - first), np.float32)
+def _spans(edges_px: Floats, pixels: int, chunk_px: int) -> Iterator[_Span]:
+    edges = edges_px.round(6).clip(0, pixels)
+    stops = np.arange(0, pixels + chunk_px, chunk_px).clip(math.floor(edges[0]), math.ceil(edges[-1]))
+    for first, end in pairwise(np.unique(stops).tolist()):
+        cuts = np.union1d(edges.clip(first, end), np.arange(first + 1, end))  # between two: one pixel in one bin
+        bins = np.searchsorted(edges, cuts[:-1], "right") - 1
+        lengths = sparse.csr_array((np.diff(cuts), (bins - bins[0], cuts[:-1].astype(int) - first)), dtype=np.float32)
+        yield _Span(slice(first, end), slice(bins[0], bins[-1] + 1), lengths)

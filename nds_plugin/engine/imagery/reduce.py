@@ -91,8 +91,7 @@ def _warp(binned: list[Path], grid: Grid, resampling: Resampling, path: Path) ->
         ]
         bands = sum(dataset.count - 1 for dataset in datasets)
         out = stack.enter_context(rasterio.open(path, "w", count=bands, **grid.profile, **SCRATCH))
-        for strip in grid.strips(256):
-            window = strip.window_in(grid)
+        for _, window in out.block_windows():
             out.write(np.concatenate([_colour(vrt.read(window=window)) for vrt in warped]), window=window)
 
 

@@ -1,6 +1,5 @@
 """A flight's files, opened and checked: where they lie, and which pixels are imagery."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ import rasterio
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 from rasterio.enums import Compression, MaskFlags
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 from rasterio.transform import Affine, array_bounds
 from rasterio.warp import transform, transform_bounds
@@ -94,11 +93,9 @@ def opened(path: Path, name: str, **options: int | str | None) -> Iterator[Datas
     if not path.is_file():
         raise NdsError(f"{path} is not a file that exists: check the path.")
     try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            dataset = rasterio.open(
-                path.absolute(), **{key: value for key, value in options.items() if value is not None}
-            )
-        with dataset:
+        with rasterio.open(
+            path.absolute(), **{key: value for key, value in options.items() if value is not None}
+        ) as dataset:
             yield dataset
     except RasterioError as error:
         raise NdsError(

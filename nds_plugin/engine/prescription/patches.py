@@ -13,10 +13,10 @@ def find_patches(maps: RunMaps, threshold: float) -> Features:
     outlines: list[shapely.Geometry] = []
     means: list[float] = []
     for stress in map(maps.read, maps.fields):
-        patches, _ = ndimage.label(stress.probability >= threshold)
+        patches, _ = ndimage.label(stressed := stress.probability >= threshold)
         traced, numbers = trace(patches, stress.transform)
         outlines.extend(traced)
-        means.extend(ndimage.mean(np.nan_to_num(stress.probability), patches, numbers))
+        means.extend(ndimage.mean(stress.probability[stressed], patches[stressed], numbers) if len(numbers) else ())
     geometries = np.array(outlines, object)
     area_ha = shapely.area(geometries) / 10_000
     columns = {"area_ha": area_ha.round(6), "mean_probability": np.round(means, 3)}
