@@ -12,15 +12,21 @@ class ConvLSTM(nn.Module):
     def forward(self, steps: list[Tensor]) -> list[Tensor]:
         """The hidden state after each step; every tensor is (batch, channels, rows, columns)."""
         states: list[Tensor] = []
-        cell: Tensor | None = None
+        memory = None
         for features in steps:
-            gates = self.from_input(features)
-            if states:
-                gates += self.from_hidden(states[-1])
-            # One pass over all four gates, as tanh(x) = 2 sigmoid(2x) - 1. On a CPU, tanh itself is far slower.
-            gates[:, -self.from_hidden.in_channels :] *= 2
-            admit, keep, emit, update = gates.sigmoid_().chunk(4, dim=1)
-            fresh = admit * (2 * update).sub_(1)
-            cell = fresh if cell is None else fresh.addcmul_(keep, cell)
-            states.append(emit * (2 * (2 * cell).sigmoid_()).sub_(1))
+            memory = self._step(features, memory)
+            states.append(memory[0])
         return states
+
+    def _step(self, features: Tensor, memory: tuple[Tensor, Tensor] | None) -> tuple[Tensor, Tensor]:
+        """The hidden state and the cell."""
+        gates = self.from_input(features)
+        if memory:
+            gates += self.from_hidden(memory[0])
+        # One pass over all four gates, as tanh(x) = 2 sigmoid(2x) - 1. On a CPU, tanh itself is far slower.
+        gates[:, -self.from_hidden.in_channels :] *= 2
+        admit, keep, emit, update = gates.sigmoid_().chunk(4, dim=1)
+        cell = admit * (2 * update).sub_(1)
+        if memory:
+            cell.addcmul_(keep, memory[1])
+        return emit * (2 * (2 * cell).sigmoid_()).sub_(1), cell

@@ -44,18 +44,24 @@ class StressNet(nn.Module):
         return _clues(*self._judge(colour, seen, days))
 
     def _judge(self, colour: Tensor, seen: Tensor, days: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The inputs, and at half size what the head is given and what it answers; flights first, then the batch."""
+        """The inputs; then, at half size, what the head is given last and all that it answers. Flights come first."""
         frames = _frames(colour, seen, days).transpose(0, 1)
-        features = self.decoder(self.encoder(frames.flatten(0, 1).contiguous(memory_format=torch.channels_last)))
-        evidence = torch.cat([torch.cat(self.lstm(list(features.split(len(days))))), features], dim=1)
-        evidence, logits = (torch.unflatten(part, 0, frames.shape[:2]) for part in (evidence, self.head(evidence)))
-        return frames, evidence, logits
+        # Batch norm must learn from the flights together; one at a time takes a third of the memory.
+        features = self._unet(frames.flatten(0, 1)).chunk(len(frames)) if self.training else map(self._unet, frames)
+        steps, logits = list(features), []
+        for state, step in zip(self.lstm(steps), steps, strict=True):
+            logits.append(self.head(evidence := torch.cat([state, step], dim=1)))
+        return frames, evidence, torch.stack(logits)
+
+    def _unet(self, frames: Tensor) -> Tensor:
+        features: Tensor = self.decoder(self.encoder(frames.contiguous(memory_format=torch.channels_last)))
+        return features
 
 
 def _clues(frames: Tensor, evidence: Tensor, logits: Tensor) -> Tensor:
     latest, previous = frames[-1], frames[-2:][0]
     colours = colour_clues(torch.cat([latest[:, :3], latest[:, 4:7], previous[:, :3]], dim=1), latest[:, 3:4])
-    return torch.cat([logits[-1, :, :1], evidence[-1], colours], dim=1).permute(0, 2, 3, 1)
+    return torch.cat([logits[-1, :, :1], evidence, colours], dim=1).permute(0, 2, 3, 1)
 
 
 def _frames(colour: Tensor, seen: Tensor, days: Tensor) -> Tensor:

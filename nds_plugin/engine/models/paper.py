@@ -6,6 +6,7 @@ from itertools import pairwise
 import segmentation_models_pytorch as smp
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv2d
 
 from nds_plugin.engine.models.convlstm import ConvLSTM
 from nds_plugin.jobs.card import PaperArchitecture
@@ -73,14 +74,16 @@ class Recurrent(nn.Module):
         super().__init__()
         self.lstms = nn.ModuleList(ConvLSTM(narrow, wide, input_kernel=3) for narrow, wide in pairwise(channels))
         self.norms = nn.ModuleList(map(nn.BatchNorm2d, channels[1:]))
-        # 3 x 3 x 3, as a 2D convolution over each step and its neighbours: the same sums, several times faster.
+        # 3 x 3 x 3, done in 2D: the same sums, several times faster.
         self.head = nn.Conv2d(3 * channels[-1], outputs, 3, padding=1)
 
     def forward(self, steps: Steps) -> Steps:
         for lstm, norm in zip(self.lstms, self.norms, strict=True):
             steps = list(norm(torch.cat(lstm(steps))).chunk(len(steps)))
-        padded = [torch.zeros_like(steps[0]), *steps, torch.zeros_like(steps[0])]
-        return [self.head(torch.cat(padded[step : step + 3], dim=1)) for step in range(len(steps))]
+        kernels = torch.cat(self.head.weight.chunk(3, dim=1))
+        to_next, own, to_last = zip(*(conv2d(step, kernels, padding=1).chunk(3, dim=1) for step in steps), strict=True)
+        bias, blank = self.head.get_parameter("bias")[:, None, None], torch.zeros_like(own[0])
+        return [sum(parts, bias) for parts in zip(own, (blank, *to_next[:-1]), (*to_last[1:], blank), strict=True)]
 
 
 class Stacked(nn.Module):
