@@ -57,17 +57,26 @@ def test_the_fused_gates_are_the_textbook_convlstm():
 
 
 def test_tiles_match_one_eager_pass_wherever_their_origin_lies():
+    """A hard field, which fails with a gentler taper."""
     model = load_model(SHIPPED_MODEL)
-    field = season_field(simulate(1, size=768, pixel_m=1.5), model.card)
-    with torch.no_grad():
-        eager = model.network(*(torch.tensor(np.array([part])) for part in (field.colour, field.seen, field.days)))
-    whole = eager[0, -1, 0].sigmoid().numpy() * field.seen[-1]
-    assert (whole > 0.5).sum() > 500
-    for shift in (0, 96):
-        moved = (np.pad(part, [(0, 0)] * (part.ndim - 2) + [(shift, 0)] * 2) for part in (field.colour, field.seen))
-        tiled = whole_map(Runner(model, "cpu"), *moved, field.days, 0)[shift:, shift:]
-        assert iou(tiled > 0.5, whole > 0.5) >= (0.97 if shift else 0.99)
+    field = season_field(simulate(10, size=1152, pixel_m=2), model.card)
+    for shift in (0, 192):
+        moved = [np.pad(part, [(0, 0)] * (part.ndim - 2) + [(shift, 0)] * 2) for part in (field.colour, field.seen)]
+        with torch.no_grad():
+            eager = model.network(*(torch.tensor(np.array([part])) for part in (*moved, field.days)))
+        whole = eager[0, -1, 0].sigmoid().numpy() * moved[1][-1]
+        tiled = whole_map(Runner(model, "cpu"), *moved, field.days, 0)
+        assert (whole > 0.5).sum() > 500
+        assert iou(tiled > 0.5, whole > 0.5) >= 0.99
         assert np.abs(tiled - whole).mean() < 0.005
+
+
+def test_the_lanes_and_batches_of_a_card_give_the_same_map():
+    runner = Runner(load_model(SHIPPED_MODEL), "cpu")
+    field, runner.tile_px = season_field(simulate(1, size=352, pixel_m=2), runner.card), 320
+    expected = whole_map(runner, field.colour, field.seen, field.days, 0)
+    runner.lanes, runner.batch_tiles = 2, 2
+    np.testing.assert_allclose(whole_map(runner, field.colour, field.seen, field.days, 0), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("fault", ["memory", "driver", "overflow"])

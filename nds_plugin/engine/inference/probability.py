@@ -2,15 +2,16 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import count, islice
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, islice
+from operator import call
 from pathlib import Path
 
 import numpy as np
 import rasterio
 import rasterio.shutil
-import torch
 from rasterio.io import DatasetWriter
 
 from nds_plugin.engine.arrays import Floats, Mask
@@ -23,19 +24,25 @@ from nds_plugin.engine.inference.tiles import Tiling
 Answers = list[tuple[Grid, Floats]]
 
 
+@dataclass(frozen=True, eq=False)
+class _Scene:
+    """What the model is to look at, such as one part of a field."""
+
+    tiling: Tiling
+    read: Callable[[Grid], tuple[Floats, Mask]]
+    days: list[int]
+
+
 def write_probability(
     parts: Sequence[FieldPart], grid: Grid, runner: Runner, horizon: int, path: Path, report: Callable[[float], None]
 ) -> None:
     """A cloud-optimised GeoTIFF on `grid`, NaN where the latest flight shows no field."""
-    tilings = [runner.tiling(part.grid) for part in parts]
-    total, done = sum(len(tiling.tiles) for tiling in tilings), count(1)
+    scenes = [_Scene(runner.tiling(part.grid), part.read, part.days) for part in parts]
     draft = path.with_name("draft.tif")  # the COG driver would hold the whole raster in memory
     with rasterio.open(draft, "w+", count=1, nodata=np.nan, **grid.profile, **SCRATCH) as out:
         out.set_band_description(1, "probability")
-        for part, tiling in zip(parts, tilings, strict=True):
-            answers = _answers(tiling, part.read, part.days, runner, horizon, lambda: report(next(done) / total))
-            for strip, values in tiling.blend(answers):
-                _paste(out, grid, strip, values)
+        for strip, values in _strips(scenes, runner, horizon, report):
+            _paste(out, grid, strip, values)
     rasterio.shutil.copy(draft, path, driver="COG", compress="deflate", level=1, predictor="yes", resampling="average")
     draft.unlink()
 
@@ -51,52 +58,52 @@ def whole_map(runner: Runner, colour: Floats, seen: Mask, days: Sequence[int], h
         return colour[..., *tile.slices_in(field)], seen[:, *tile.slices_in(field)]
 
     whole = np.zeros(tiling.area.shape, np.float32)
-    for strip, values in tiling.blend(_answers(tiling, read, list(days), runner, horizon, lambda: None)):
+    for strip, values in _strips([_Scene(tiling, read, list(days))], runner, horizon, lambda done: None):
         whole[strip.slices_in(field)] = np.nan_to_num(values)
     return whole[: field.height, : field.width]
 
 
-def _answers(
-    tiling: Tiling,
-    read: Callable[[Grid], tuple[Floats, Mask]],
-    days: list[int],
-    runner: Runner,
-    horizon: int,
-    advance: Callable[[], None],
+def _strips(
+    scenes: list[_Scene], runner: Runner, horizon: int, report: Callable[[float], None]
 ) -> Iterator[tuple[Grid, Floats]]:
+    for scene, batches in groupby(_answers(scenes, runner, horizon, report), key=lambda batch: batch[0]):
+        yield from scene.tiling.blend(answer for _, answers in batches for answer in answers)
+
+
+def _answers(
+    scenes: list[_Scene], runner: Runner, horizon: int, report: Callable[[float], None]
+) -> Iterator[tuple[_Scene, Answers]]:
     """In order, without the tiles that show no field. Each lane reads its own batch, then runs it."""
 
-    def answer(batch: list[Grid]) -> Answers:
-        shown = [(tile, colour, seen) for tile in batch for colour, seen in [read(tile)] if seen[-1].any()]
+    def answer(scene: _Scene, batch: list[Grid]) -> Answers:
+        shown = [(tile, colour, seen) for tile in batch for colour, seen in [scene.read(tile)] if seen[-1].any()]
         if not shown:
             return []
         tiles, colours, masks = zip(*shown, strict=True)
-        probability = runner.probability(np.stack(colours), seen := np.stack(masks), days, horizon)
+        colour, seen = np.stack(colours), np.stack(masks)
+        del shown, colours  # or the network would run beside a second copy
+        probability = runner.probability(colour, seen, scene.days, horizon)
         return list(zip(tiles, np.where(seen[:, -1], probability, np.nan), strict=True))
 
-    waiting, lanes = iter(tiling.tiles), min(runner.lanes, len(tiling.tiles))
-    started: deque[tuple[list[Grid], Future[Answers]]] = deque()
-    with _lanes(lanes) as pool:
-        while True:
-            while len(started) <= lanes and (batch := list(islice(waiting, runner.batch_tiles))):
-                started.append((batch, pool.submit(answer, batch)))
-            if not started:
-                return
-            batch, result = started.popleft()
-            yield from result.result()
-            for _ in batch:
-                advance()
+    size = runner.batch_tiles
+    work = [(scene, scene.tiling.tiles) for scene in scenes]
+    batches = [(scene, tiles[start : start + size]) for scene, tiles in work for start in range(0, len(tiles), size)]
+    jobs = (partial(answer, *batch) for batch in batches)
+    for done, ((scene, _), answers) in enumerate(zip(batches, _in_lanes(jobs, runner.lanes), strict=True), 1):
+        yield scene, answers
+        report(done / len(batches))
 
 
-@contextmanager
-def _lanes(count: int) -> Iterator[ThreadPoolExecutor]:
-    """They share out torch's threads: two tiles on a core each finish sooner than each in turn on both."""
-    threads = torch.get_num_threads()
-    try:
-        with ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(max(1, threads // count),)) as pool:
-            yield pool
-    finally:
-        torch.set_num_threads(threads)
+def _in_lanes(jobs: Iterator[Callable[[], Answers]], lanes: int) -> Iterator[Answers]:
+    """In order, and only as far ahead as keeps every lane busy."""
+    if lanes == 1:
+        yield from map(call, jobs)
+        return
+    with ThreadPoolExecutor(lanes) as pool:
+        started = deque(map(pool.submit, islice(jobs, lanes)))
+        while started:
+            started.extend(map(pool.submit, islice(jobs, 1)))
+            yield started.popleft().result()
 
 
 def _paste(out: DatasetWriter, grid: Grid, strip: Grid, values: Floats) -> None:

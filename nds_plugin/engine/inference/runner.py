@@ -15,29 +15,32 @@ from torch import Tensor, nn
 from nds_plugin.engine.arrays import Floats, Mask, exactly
 from nds_plugin.engine.grid import Grid
 from nds_plugin.engine.inference.devices import CPU, choose_device, name_of, tiles_that_fit
-from nds_plugin.engine.inference.tiles import OVERLAP_PX, TILE_PX, Tiling
+from nds_plugin.engine.inference.tiles import TILE_PX, Tiling
 from nds_plugin.engine.models.files import Model, load_model
+from nds_plugin.engine.models.folding import folded
 from nds_plugin.engine.models.network import STRIDE
 from nds_plugin.jobs.card import model_digest
 
-PAPER_TILE_PX, PAPER_OVERLAP_PX = 576, 96  # its networks are slow enough for less overlap to matter
+# EfficientNet pools over all that it is shown, so its answer depends on the tile. This takes a square mile whole.
+POOLING_TILE_PX = 1664
 _LOADING = threading.Lock()
 
 
 class Runner:
     def __init__(self, model: Model, device: str) -> None:
         self.card = model.card
-        self.tile_px, self._overlap_px = (PAPER_TILE_PX, PAPER_OVERLAP_PX) if self.card.paper else (TILE_PX, OVERLAP_PX)
+        pools = bool(self.card.paper and self.card.paper.encoder.startswith("efficientnet"))
+        self.tile_px = POOLING_TILE_PX if pools else TILE_PX
         self.device, self.notices = choose_device(device)
-        # While one batch is in the network, another is read and copied. Apple's GPU takes only one thread.
-        self.lanes = 1 if self.device.type == "mps" else 2
+        # While one batch is on a CUDA card, another is read and copied.
+        self.lanes = 2 if self.device.type == "cuda" else 1
         self.batch_tiles, self._half = 1, self.device.type == "cuda"
-        self._networks: dict[torch.device, nn.Module] = {CPU: model.network.to(CPU, memory_format=torch.channels_last)}  # type: ignore[call-overload]
+        self._networks: dict[torch.device, nn.Module] = {CPU: folded(model)}
         self._streams: SimpleQueue[torch.cuda.Stream] = SimpleQueue()  # kept, as torch caches memory for each
         self.has_fallen_back = False
         try:
             if self.device != CPU:
-                self._networks[self.device] = deepcopy(model.network).to(self.device)
+                self._networks[self.device] = deepcopy(self._networks[CPU]).to(self.device)
                 self.batch_tiles = tiles_that_fit(self.device, self.tile_px, self.lanes)
             if self.device.type == "cuda":
                 torch.cuda.synchronize()  # the weights were copied on another stream
@@ -52,13 +55,16 @@ class Runner:
 
     def tiling(self, field: Grid) -> Tiling:
         """Snapping keeps the network's stride on the same ground however the mosaics were cut."""
-        return Tiling(field.snapped(STRIDE), STRIDE, self.tile_px, self._overlap_px)
+        return Tiling(field.snapped(STRIDE), STRIDE, self.tile_px)
 
     def probability(self, colour: Floats, seen: Mask, days: list[int], horizon: int) -> Floats:
         """(tiles, rows, columns) from inputs shaped as `StressNet.forward` takes them."""
         if self.card.paper:
             colour, seen = exactly(self.card.most_flights, colour, 1), exactly(self.card.most_flights, seen, 1)
-        device, half = self.device, self._half
+        device, half, step = self.device, self._half, self.batch_tiles
+        if len(seen) > step:
+            parts = (slice(start, start + step) for start in range(0, len(seen), step))
+            return np.concatenate([self.probability(colour[part], seen[part], days, horizon) for part in parts])
         try:
             answers = self._forward(device, half, colour, seen, np.tile(days, (len(seen), 1)), horizon)
             if not half or np.isfinite(answers).all():
@@ -71,9 +77,7 @@ class Runner:
                 self.batch_tiles = len(seen) // 2
             else:
                 self._fall_back(error)
-        step = self.batch_tiles
-        parts = (slice(start, start + step) for start in range(0, len(seen), step))
-        return np.concatenate([self.probability(colour[part], seen[part], days, horizon) for part in parts])
+        return self.probability(colour, seen, days, horizon)
 
     def _forward(
         self, device: torch.device, half: bool, colour: Floats, seen: Mask, days: Floats, horizon: int

@@ -9,8 +9,9 @@ import numpy as np
 from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.grid import Grid
 
-TILE_PX = 512
-OVERLAP_PX = 128
+TILE_PX = 864  # a square mile at 2 m is one tile, and so has no seams at all
+OVERLAP_PX = 256  # the network looks over 100 pixels away, so with less a patch on a seam can change
+HANDED_ROWS = 128
 
 
 @dataclass(frozen=True)
@@ -29,20 +30,17 @@ class Tiling:
 
     def blend(self, answers: Iterable[tuple[Grid, Floats]]) -> Iterator[tuple[Grid, Floats]]:
         """Finished strips, top first, from tiles in order. Rows that no tile was given for are left out."""
-        strip, sums = self.area.part(0, 0, self.area.width, 0), np.zeros((2, 0, self.area.width), np.float32)
+        width, height = self._spread(self.area.width)[1], self._spread(self.area.height)[1]
+        weight = np.outer(self._taper(height), self._taper(width))
+        sums, strip = np.zeros((2, height, self.area.width), np.float32), None
         for top, row in groupby(answers, key=lambda answer: answer[0].top):
-            finished = min(top - strip.top, strip.height)
-            if finished:
-                yield strip.part(0, 0, strip.width, finished), _mean(sums[:, :finished])
-            sums = sums[:, finished:]
+            if strip:
+                yield from _hand_over(sums, strip, min(top - strip.top, height))
+            strip = self.area.part(0, top - self.area.top, self.area.width, height)
             for tile, values in row:
-                strip = self.area.part(0, top - self.area.top, self.area.width, tile.height)
-                if sums.shape[1] < tile.height:
-                    sums = np.pad(sums, ((0, 0), (0, tile.height - sums.shape[1]), (0, 0)))
-                weight = np.outer(self._taper(tile.height), self._taper(tile.width))
                 sums[:, *tile.slices_in(strip)] += (values * weight, weight)
-        if strip.height:
-            yield strip, _mean(sums)
+        if strip:
+            yield from _hand_over(sums, strip, height)
 
     def _spread(self, length: int) -> tuple[list[int], int]:
         """The fewest tiles that cover `length`, each no larger than that needs."""
@@ -52,10 +50,14 @@ class Tiling:
         return starts.tolist(), size
 
     def _taper(self, length: int) -> Floats:
-        """Near a tile's edge the network lacks context, so its say fades smoothly to nothing."""
+        """Near a tile's edge the network lacks context, so its say fades steeply to next to nothing."""
         from_edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
-        return np.asarray(np.minimum(from_edge / self.overlap_px, 1) ** 3, np.float32)
+        return np.asarray(np.clip(from_edge / self.overlap_px, 0.03, 1) ** 8, np.float32)
 
 
-def _mean(sums: Floats) -> Floats:
-    return np.asarray(sums[0] / np.where(sums[1] > 0, sums[1], np.nan))
+def _hand_over(sums: Floats, strip: Grid, rows: int) -> Iterator[tuple[Grid, Floats]]:
+    """The means of the first `rows`, a few at a time; the other rows then move up."""
+    for finished in strip.part(0, 0, strip.width, rows).strips(HANDED_ROWS):
+        total, weight = sums[:, *finished.slices_in(strip)]
+        yield finished, total / np.where(weight > 0, weight, np.nan)
+    sums[:, :-rows], sums[:, -rows:] = sums[:, rows:], 0
