@@ -143,8 +143,12 @@ def covered(
     """The pixels whose centres lie in any of `geometries` or, with `touched`, that they reach at all."""
     if not len(geometries):
         return np.zeros(shape, bool)
-    outlines = list(map(json.loads, shapely.to_geojson(geometries)))  # far faster than rasterio's own conversion
-    return np.asarray(geometry_mask(outlines, shape, transform, all_touched=touched, invert=True))
+    return np.asarray(geometry_mask(for_rasterio(geometries), shape, transform, all_touched=touched, invert=True))
+
+
+def for_rasterio(geometries: Geometries | list[shapely.Geometry]) -> list[dict[str, Any]]:
+    """Far faster than its own conversion."""
+    return list(map(json.loads, shapely.to_geojson(geometries)))
 
 
 def covered_on(grid: Grid, geometries: Geometries | list[shapely.Geometry]) -> Mask:

@@ -31,7 +31,9 @@ def write(prescription: Prescription, target: Target) -> Written:
         shape = add(placemark, "Polygon")
         for number, ring in enumerate(shapely.get_rings(polygon)):
             boundary = add(add(shape, "innerBoundaryIs" if number else "outerBoundaryIs"), "LinearRing")
-            add(boundary, "coordinates", " ".join(f"{x:.9f},{y:.9f}" for x, y in ring.coords))
+            add(
+                boundary, "coordinates", " ".join(f"{x:.9f},{y:.9f}" for x, y in shapely.get_coordinates(ring).tolist())
+            )
     placemarks = save(root, target.file(".kml")).findall(".//{*}Placemark")
     rates = [float(placemark.findtext(".//{*}Data[@name='rate']/{*}value", "")) for placemark in placemarks]
     return Written(target.file(".kml"), rated(list(map(_read_polygon, placemarks)), rates))

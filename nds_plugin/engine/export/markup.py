@@ -23,4 +23,5 @@ def save(root: Element, path: Path) -> Element:
 
 def _printable(value: object) -> str:
     """XML cannot hold control characters, even escaped."""
-    return "".join(letter if letter.isprintable() else " " for letter in str(value))
+    text = str(value)
+    return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)

@@ -13,7 +13,7 @@ from rasterio.transform import Affine
 
 from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.export.prescription import Prescription, rated
-from nds_plugin.engine.vectors import Features, reproject, trace
+from nds_plugin.engine.vectors import Features, for_rasterio, reproject, trace
 from nds_plugin.jobs.errors import NdsError
 
 FINEST_M, COARSEST_M = 1, 3
@@ -51,7 +51,8 @@ def to_grid(prescription: Prescription) -> RateGrid:
     shape = (math.ceil((north - south) / height), math.ceil((east - west) / width))
     transform = Affine(width, 0, west, 0, -height, south + shape[0] * height)
     metric = prescription.rates * prescription.unit.metric
-    rates = rasterize(zip(zones.geometries, metric, strict=True), shape, transform=transform, dtype="float64")
+    outlines = for_rasterio(zones.geometries)
+    rates = rasterize(zip(outlines, metric, strict=True), shape, transform=transform, dtype="float64")
     if len(prescription.no_spray):
         banned = reproject(prescription.no_spray, prescription.zones.crs, 4326)
         rasterize(((zone, 0) for zone in banned), out=rates, transform=transform, all_touched=True)

@@ -37,10 +37,10 @@ def write_labelled(features: Features, labels: dict[str, str], path: Path) -> No
 
 def _without_holes(polygon: shapely.Polygon) -> list[shapely.Polygon]:
     """Cut from north to south through its holes."""
-    if not polygon.interiors:
+    if not shapely.get_num_interior_rings(polygon):
         return [polygon]
     west, south, east, north = polygon.envelope.buffer(1e-6).bounds
-    cuts = sorted(shapely.Polygon(hole).representative_point().x for hole in polygon.interiors)
+    cuts = np.sort(shapely.get_x(shapely.point_on_surface(shapely.polygons(shapely.get_rings(polygon)[1:]))))
     cut = cuts[len(cuts) // 2]
     halves = shapely.intersection(polygon, shapely.box([west, cut], south, [cut, east], north))
     return [piece for half in polygons_of(halves) for piece in _without_holes(half)]
