@@ -7,8 +7,8 @@ import torch
 from nds_plugin.jobs.errors import NdsError
 
 CPU = torch.device("cpu")
-MOST_TILES = 16
-BYTES_PER_PIXEL = 3000  # at the widest point of the largest network, in half precision, with room to spare
+BATCH_PX = 2**22  # at most, since each batch also waits in the computer's own memory
+BYTES_PER_PIXEL = 1000  # about twice what the paper's network takes on a CPU, in full precision
 
 
 def choose_device(wanted: str) -> tuple[torch.device, list[str]]:
@@ -36,4 +36,4 @@ def tiles_that_fit(device: torch.device, tile_px: int, lanes: int) -> int:
     if device.type != "cuda":
         return 1
     free_bytes, _ = torch.cuda.mem_get_info(device)
-    return max(1, min(MOST_TILES, free_bytes // (lanes * BYTES_PER_PIXEL * tile_px**2)))
+    return max(1, min(BATCH_PX, free_bytes // (lanes * BYTES_PER_PIXEL)) // tile_px**2)
