@@ -1,28 +1,30 @@
 """The benchmarks' inputs, made once in a folder (about 2.5 GB) and then reused."""
 
 import shutil
-import time
+import timeit
 from pathlib import Path
 
 import numpy as np
 import rasterio
 import rasterio.shutil
+import shapely
+from pyproj import CRS
 from rasterio.enums import Resampling
 from rasterio.transform import Affine
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
 from nds_plugin.engine.training.simulator.season import simulate
+from nds_plugin.engine.vectors import Features, write_polygons
 from nds_plugin.jobs.staging import staged
 
 SIDE_M = 1500
+WEST, NORTH = 450_000, 4_680_000
 
 
-def timed(name, work, *arguments):
-    started = time.perf_counter()
-    work(*arguments)
-    print(f"{name:<64}{(seconds := time.perf_counter() - started):7.2f} s", flush=True)
-    return seconds
+def timed(name, work, *arguments, runs=1):
+    seconds = timeit.repeat(lambda: work(*arguments), "import gc; gc.enable()", repeat=runs, number=1)
+    print(f"{name:<64}{np.median(seconds):7.2f} s", flush=True)
 
 
 def flights(folder, name):
@@ -33,7 +35,7 @@ def flights(folder, name):
 
 
 def place(pixel_m, size):
-    transform = Affine(pixel_m, 0, 450_000, 0, -pixel_m, 4_680_000)
+    transform = Affine(pixel_m, 0, WEST, 0, -pixel_m, NORTH)
     return {"driver": "GTiff", "crs": "EPSG:32615", "transform": transform, "width": size, "height": size}
 
 
@@ -79,8 +81,14 @@ def _tenfold(folder, out):
             bands.append("</VRTRasterBand>")
         (out / f"{path.stem}.vrt").write_text(
             f'<VRTDataset rasterXSize="{5 * size}" rasterYSize="{2 * size}"><SRS>EPSG:32615</SRS>'
-            f"<GeoTransform>450000, 0.1, 0, 4680000, 0, -0.1</GeoTransform>{''.join(bands)}</VRTDataset>"
+            f"<GeoTransform>{WEST}, 0.1, 0, {NORTH}, 0, -0.1</GeoTransform>{''.join(bands)}</VRTDataset>"
         )
+
+
+def write_tenfold_boundary(path):
+    """It makes one field of the ten."""
+    whole = shapely.box(WEST, NORTH - 2 * SIDE_M, WEST + 5 * SIDE_M, NORTH)
+    write_polygons(Features(np.array([whole]), CRS(32615), {}), path)
 
 
 def _copied(**options):

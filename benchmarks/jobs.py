@@ -1,4 +1,4 @@
-"""Times each job from cold, through the command line and qgis_process, on inputs of many forms, with peak memory.
+"""Times each job from cold, through each interface, on inputs of many forms, with peak memory.
 
 python3 build.py run python benchmarks/jobs.py FOLDER   FOLDER keeps the inputs. Not on Windows.
 """
@@ -11,11 +11,12 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from inputs import FORMS, flights, timed, write_speckled
+from inputs import FORMS, flights, timed, write_speckled, write_tenfold_boundary
 from peers import decode
 
 sys.path.append(str(Path(__file__).parents[1]))
 import build
+from tests.plugin.desktop import take_tour
 
 FORMATS = ("shapefile", "trimble-gfx", "isoxml", "dji", "adapt", "geojson", "kml")
 # Memory is measured in a small parent, as a child starts with its parent's peak.
@@ -38,6 +39,12 @@ def prescribe(name, run, scratch):
         cold(f"{name}: nds export {display}", scratch, *command)
 
 
+def in_dock(name, paths, scratch):
+    seen = take_tour(Path(mkdtemp(dir=scratch)), [path.absolute() for path in paths], tour="only_maps")
+    detect, predict = (seen[job]["seconds"] for job in ("detected", "predicted"))
+    print(f"{name}: the dock checks in {seen['check_s']:.2f} s, then Detect takes {detect} s and Predict {predict} s")
+
+
 def main(inputs, scratch):
     fields = {name: flights(inputs, name) for name in ("small", "1 m", "10 cm", "10 cm, ten times", "other", *FORMS)}
     cold("nds --help", scratch, "nds", "--help")
@@ -45,6 +52,9 @@ def main(inputs, scratch):
         cold(f"{name}: nds detect", scratch, "nds", "detect", *paths, "--out", scratch / name)
         if name in ("other", *FORMS):
             timed(f"{name}: only decoding, two threads", decode, paths)
+    write_tenfold_boundary(boundary := scratch / "whole.gpkg")
+    as_one = "nds", "detect", *fields["10 cm, ten times"], "--boundary", boundary, "--out", scratch / "whole"
+    cold("10 cm, ten times, as one field: nds detect", scratch, *as_one)
     profile = build.make_profile(scratch, "[PythonPlugins]\nnds_plugin=true\n")
     shutil.unpack_archive(build.make_zip(scratch), profile / "python/plugins")
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -60,6 +70,7 @@ def main(inputs, scratch):
             f"OUTPUT={scratch / 'q' / name}",
             *given,
         )
+        in_dock(name, fields[name], scratch)
     prescribe("1 m", scratch / "1 m", scratch)
     write_speckled(speckled := Path(mkdtemp(dir=scratch)))
     prescribe("10,000 patches", speckled, scratch)
@@ -67,4 +78,5 @@ def main(inputs, scratch):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
+        os.environ["NDS_CACHE"] = folder
         main(Path(sys.argv[1]), Path(folder))

@@ -2,9 +2,11 @@
 
 python3 build.py run python benchmarks/peers.py FOLDER          on the CPU; FOLDER keeps the inputs.
 python3 build.py run python benchmarks/peers.py FOLDER cuda     checks CUDA against the CPU, and times the network.
+With auto in place of cuda, it does the same for Apple's GPU.
 
 The peers run the paper's network on 512-pixel tiles that overlap by 64, at 1 m. Its weights are random, which costs the
 same. They only write the probability, while ours also aligns the flights and draws patches, zones and a preview.
+Each time is the median of three runs.
 """
 
 import io
@@ -95,35 +97,35 @@ def on_cpu(inputs, scratch, paper):
     small = flights(inputs, "small")
     ours(small, scratch)
     for name, paths in fields.items():
-        timed(f"{name}: ours, the shipped model", ours, paths, scratch)
-        timed(f"{name}: then Predict", ours, paths, scratch, None, 1, True)
-        timed(f"{name}: only decoding, two threads", decode, paths)
+        timed(f"{name}: ours, the shipped model", ours, paths, scratch, runs=3)
+        timed(f"{name}: then Predict", ours, paths, scratch, None, 1, True, runs=3)
+        timed(f"{name}: only decoding, two threads", decode, paths, runs=3)
     ours(small, scratch, paper)
-    timed("1 m: ours, the paper's network", ours, fields["1 m"], scratch, paper)
+    timed("1 m: ours, the paper's network", ours, fields["1 m"], scratch, paper, runs=3)
     network = load_model(paper).network
-    timed("1 m: plain script", tile_loop, fields["1 m"], eager(network), scratch / "plain.tif")
+    timed("1 m: plain script", tile_loop, fields["1 m"], eager(network), scratch / "plain.tif", runs=3)
     session = on_onnx_runtime(network)
     for name in ("1 m", "10 cm"):
-        timed(f"{name}: ONNX Runtime loop", tile_loop, fields[name], session, scratch / "onnx.tif")
+        timed(f"{name}: ONNX Runtime loop", tile_loop, fields[name], session, scratch / "onnx.tif", runs=3)
 
 
-def on_cuda(paper):
+def on_device(paper, device):
     for path in (SHIPPED_MODEL, paper):
-        cpu, cuda = (Runner(load_model(path), device) for device in ("cpu", "cuda"))
+        cpu, card = (Runner(load_model(path), name) for name in ("cpu", device))
         field = season_field(simulate(1, size=SIDE_M, pixel_m=1), cpu.card)
         inputs = field.colour, field.seen, field.days, 0
-        exact, fast = whole_map(cpu, *inputs), whole_map(cuda, *inputs)
+        exact, fast = whole_map(cpu, *inputs), whole_map(card, *inputs)
         logits = (torch.tensor(answer[field.seen[-1]]).logit(1e-6) for answer in (exact, fast))
         print(
-            f"{cpu.card.name} on the {cuda.device_name}: IoU with the CPU {iou(exact > 0.5, fast > 0.5):.4f}, mean"
+            f"{cpu.card.name} on the {card.device_name}: IoU with the CPU {iou(exact > 0.5, fast > 0.5):.4f}, mean"
             f" difference {np.abs(exact - fast).mean():.5f}, in logits {torch.sub(*logits).abs().mean():.4f}",
-            *cuda.notices,
+            *card.notices,
         )
-        timed("  ours, the network stage", whole_map, cuda, *inputs)
-    answer = eager(load_model(paper).network.cuda(), "cuda")
+        timed("  ours, the network stage", whole_map, card, *inputs, runs=3)
+    answer = eager(load_model(paper).network.to(card.device), card.device)
     tile = field.colour[None, ..., :TILE, :TILE].copy(), field.seen[None, ..., :TILE, :TILE].copy()
     answer(*tile)
-    timed("  plain script, the network stage", lambda: [answer(*tile) for _ in product(STARTS, STARTS)])
+    timed("  plain script, the network stage", lambda: [answer(*tile) for _ in product(STARTS, STARTS)], runs=3)
 
 
 if __name__ == "__main__":
@@ -132,4 +134,4 @@ if __name__ == "__main__":
         untrained = Model.untrained(PRESETS["paper"].card("the paper's network"))
         untrained.network.body.recurrent.head.bias.data.fill_(-3)  # or it would flag half the field, speck by speck
         save_model(untrained, model := Path(folder, "paper.safetensors"))
-        on_cuda(model) if sys.argv[2:] == ["cuda"] else on_cpu(Path(sys.argv[1]), Path(folder), model)
+        on_device(model, sys.argv[2]) if sys.argv[2:] else on_cpu(Path(sys.argv[1]), Path(folder), model)

@@ -101,7 +101,9 @@ def choose_flights(dock):
         boundary = iface.addVectorLayer(PLAN["boundary"], "Field", "ogr")
         QgsProject.instance().layerTreeRoot().findLayer(boundary).setItemVisibilityChecked(False)
         dock.flights.boundary.setLayer(boundary)
+    started = time.monotonic()
     yield from until(lambda: "Checking" not in dock.flights.message.plain)
+    seen["check_s"] = time.monotonic() - started
     iface.mapCanvas().zoomToFullExtent()
     seen["dates"] = [picker.date.text() for picker in dock.flights.pickers]
     yield from screenshot("chosen")
@@ -228,6 +230,14 @@ def whole_job():
     started = time.monotonic()
     seen["reloads"] = utils.loadPlugin("nds_plugin") and utils.startPlugin("nds_plugin")
     seen["load_s"] = time.monotonic() - started
+
+
+def only_maps():
+    dock = yield from open_plugin()
+    yield from choose_flights(dock)
+    for button, name in ((dock.maps.detect, "detected"), (dock.maps.predict, "predicted")):
+        click(button)
+        yield from outcome(dock, name)
 
 
 def right_click_detect():
