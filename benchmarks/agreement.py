@@ -13,16 +13,15 @@ import numpy as np
 import rasterio
 import torch
 from inputs import flights
+from peers import ours
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.inference.probability import whole_map
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.models.files import load_model
-from nds_plugin.engine.pipeline import run
 from nds_plugin.engine.training.samples import season_field
 from nds_plugin.engine.training.scores import iou
 from nds_plugin.engine.training.simulator.season import simulate
-from nds_plugin.jobs.requests import Flight, MapJob
 
 
 def show(name, pairs):
@@ -32,8 +31,8 @@ def show(name, pairs):
     print(f"{name:<64}IoU {ious.min():.3f} to {ious.max():.3f}, difference up to {differences.max():.5f}", flush=True)
 
 
-def fields(card, size, count):
-    return (season_field(simulate([3, seed], size=size, pixel_m=card.pixel_m), card) for seed in range(count))
+def fields(card, size):
+    return (season_field(simulate([3, seed], size=size, pixel_m=card.pixel_m), card) for seed in range(12))
 
 
 def eager(model, field, bf16=False):
@@ -42,15 +41,13 @@ def eager(model, field, bf16=False):
         return model.network(*inputs)[0, -1, 0].float().sigmoid().numpy() * field.seen[-1]
 
 
-def ours(runner, field):
+def tiled(runner, field):
     return whole_map(runner, field.colour[-3:], field.seen[-3:], field.days[-3:], 0)
 
 
 def mapped(paths):
-    with TemporaryDirectory() as folder:
-        run(MapJob(tuple(Flight((path,)) for path in paths), Path(folder)))
-        with rasterio.open(Path(folder, "probability.tif")) as dataset:
-            return np.nan_to_num(dataset.read(1))
+    with TemporaryDirectory() as scratch, rasterio.open(ours(paths, scratch) / "probability.tif") as dataset:
+        return np.nan_to_num(dataset.read(1))
 
 
 def main(inputs, *others):
@@ -58,8 +55,8 @@ def main(inputs, *others):
     for model in map(load_model, (SHIPPED_MODEL, *others)):
         runner, card = Runner(model, "cpu"), model.card
         for name, size in (("one tile", 256), ("four tiles", runner.tile_px + 288)):
-            show(f"{card.name}: {name}", ((ours(runner, each), eager(model, each)) for each in fields(card, size, 12)))
-        show(f"{card.name}: bf16", ((eager(model, each, True), eager(model, each)) for each in fields(card, 256, 12)))
+            show(f"{card.name}: {name}", ((tiled(runner, each), eager(model, each)) for each in fields(card, size)))
+        show(f"{card.name}: bf16", ((eager(model, each, True), eager(model, each)) for each in fields(card, 256)))
 
 
 if __name__ == "__main__":

@@ -89,7 +89,9 @@ def decode(paths):
 def ours(paths, scratch, model=None, ahead=0, cached=False):
     if not cached:
         os.environ["NDS_CACHE"] = mkdtemp(dir=scratch)
-    run(MapJob(tuple(Flight((path,)) for path in paths), Path(mkdtemp(dir=scratch)), ahead, model=model, device="cpu"))
+    out = Path(mkdtemp(dir=scratch))
+    run(MapJob(tuple(Flight((path,)) for path in paths), out, ahead, model=model, device="cpu"))
+    return out
 
 
 def on_cpu(inputs, scratch, paper):
@@ -111,18 +113,18 @@ def on_cpu(inputs, scratch, paper):
 
 def on_device(paper, device):
     for path in (SHIPPED_MODEL, paper):
-        cpu, card = (Runner(load_model(path), name) for name in ("cpu", device))
+        cpu, gpu = (Runner(load_model(path), name) for name in ("cpu", device))
         field = season_field(simulate(1, size=SIDE_M, pixel_m=1), cpu.card)
         inputs = field.colour, field.seen, field.days, 0
-        exact, fast = whole_map(cpu, *inputs), whole_map(card, *inputs)
+        exact, fast = whole_map(cpu, *inputs), whole_map(gpu, *inputs)
         logits = (torch.tensor(answer[field.seen[-1]]).logit(1e-6) for answer in (exact, fast))
         print(
-            f"{cpu.card.name} on the {card.device_name}: IoU with the CPU {iou(exact > 0.5, fast > 0.5):.4f}, mean"
+            f"{cpu.card.name} on the {gpu.device_name}: IoU with the CPU {iou(exact > 0.5, fast > 0.5):.4f}, mean"
             f" difference {np.abs(exact - fast).mean():.5f}, in logits {torch.sub(*logits).abs().mean():.4f}",
-            *card.notices,
+            *gpu.notices,
         )
-        timed("  ours, the network stage", whole_map, card, *inputs, runs=3)
-    answer = eager(load_model(paper).network.to(card.device), card.device)
+        timed("  ours, the network stage", whole_map, gpu, *inputs, runs=3)
+    answer = eager(load_model(paper).network.to(gpu.device), gpu.device)
     tile = field.colour[None, ..., :TILE, :TILE].copy(), field.seen[None, ..., :TILE, :TILE].copy()
     answer(*tile)
     timed("  plain script, the network stage", lambda: [answer(*tile) for _ in product(STARTS, STARTS)], runs=3)
