@@ -19,9 +19,9 @@ from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.inference.probability import whole_map
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.models.files import load_model
-from nds_plugin.engine.training.samples import season_field
-from nds_plugin.engine.training.scores import iou
-from nds_plugin.engine.training.simulator.season import simulate
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.samples import season_field
+from nds_plugin.lab.training.scores import iou
 
 
 def show(name, pairs):
@@ -36,13 +36,13 @@ def fields(card, size):
 
 
 def eager(model, field, bf16=False):
-    inputs = (torch.tensor(np.array([part[-3:]])) for part in (field.colour, field.seen, field.days))
+    inputs = (torch.tensor(np.array([part[-3:]])) for part in (field.colour, field.valid, field.days))
     with torch.no_grad(), torch.autocast("cpu", enabled=bf16):
-        return model.network(*inputs)[0, -1, 0].float().sigmoid().numpy() * field.seen[-1]
+        return model.network(*inputs)[0, -1, 0].float().sigmoid().numpy() * field.valid[-1]
 
 
 def tiled(runner, field):
-    return whole_map(runner, field.colour[-3:], field.seen[-3:], field.days[-3:], 0)
+    return whole_map(runner, field.colour[-3:], field.valid[-3:], field.days[-3:], 0)
 
 
 def mapped(paths):

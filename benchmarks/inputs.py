@@ -14,9 +14,9 @@ from rasterio.transform import Affine
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
-from nds_plugin.engine.training.simulator.season import simulate
-from nds_plugin.engine.vectors import Features, write_polygons
-from nds_plugin.jobs.staging import staged
+from nds_plugin.engine.geo.vectors import Features, write_polygons
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.records.staging import staged
 
 SIDE_M = 1500
 WEST, NORTH = 450_000, 4_680_000
@@ -44,9 +44,9 @@ def _write_field(out, zoom, seed=1, side_m=SIDE_M):
     season, size = simulate(seed, size=side_m, pixel_m=1), side_m * zoom
     grain = np.random.default_rng(0).integers(8, size=(3, 500, size))
     layout = {"count": 4, "dtype": "uint8", "tiled": True, "compress": "deflate", "zlevel": 1, "alpha": "YES"}
-    for day, image, seen in zip(season.days, season.images, season.seen, strict=True):
-        balanced = image * (np.array([60, 110, 65]) / np.median(image[:, seen], axis=1))[:, None, None]
-        rgba = np.concatenate([balanced.clip(0, 247), seen[None] * 255]).astype(np.uint8)
+    for day, image, valid in zip(season.days, season.images, season.valid, strict=True):
+        balanced = image * (np.array([60, 110, 65]) / np.median(image[:, valid], axis=1))[:, None, None]
+        rgba = np.concatenate([balanced.clip(0, 247), valid[None] * 255]).astype(np.uint8)
         with rasterio.open(
             out / f"{np.datetime64('2026-07-14') + day}.tif", "w", **place(1 / zoom, size), **layout
         ) as file:

@@ -32,11 +32,11 @@ from nds_plugin.engine.inference.probability import whole_map
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.models.files import Model, load_model, save_model
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.training.recipes import PRESETS
-from nds_plugin.engine.training.samples import season_field
-from nds_plugin.engine.training.scores import iou
-from nds_plugin.engine.training.simulator.season import simulate
 from nds_plugin.jobs.requests import Flight, MapJob
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.recipes import PRESETS
+from nds_plugin.lab.training.samples import season_field
+from nds_plugin.lab.training.scores import iou
 
 TILE, OVERLAP = 512, 64
 STARTS = [*range(0, SIDE_M - TILE, TILE - OVERLAP), SIDE_M - TILE]
@@ -48,20 +48,20 @@ def tile_loop(paths, answer, out):
     with ExitStack() as stack:
         datasets = [stack.enter_context(rasterio.open(path)) for path in paths]
         rgba = np.stack([WarpedVRT(dataset, resampling=Resampling.average, **grid).read() for dataset in datasets])
-    colour, seen = np.log(np.maximum(rgba[:, :3], 1, dtype=np.float32) / 110), rgba[:, 3] > 0
+    colour, valid = np.log(np.maximum(rgba[:, :3], 1, dtype=np.float32) / 110), rgba[:, 3] > 0
     total, count = np.zeros((2, SIDE_M, SIDE_M), np.float32)
     for top, left in product(STARTS, STARTS):
         tile = (..., slice(top, top + TILE), slice(left, left + TILE))
-        total[tile] += 1 / (1 + np.exp(-answer(colour[tile][None].copy(), seen[tile][None].copy())[0, -1, 0]))
+        total[tile] += 1 / (1 + np.exp(-answer(colour[tile][None].copy(), valid[tile][None].copy())[0, -1, 0]))
         count[tile] += 1
     with rasterio.open(out, "w", count=1, dtype="float32", **profile) as file:
         file.write(total / count, 1)
 
 
 def eager(network, device="cpu"):
-    def answer(colour, seen):
+    def answer(colour, valid):
         with torch.no_grad():
-            return network(torch.from_numpy(colour).to(device), torch.from_numpy(seen).to(device), None).cpu().numpy()
+            return network(torch.from_numpy(colour).to(device), torch.from_numpy(valid).to(device), None).cpu().numpy()
 
     return answer
 
@@ -73,7 +73,7 @@ def on_onnx_runtime(network):
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(network, example, file, input_names=["colour", "seen"], dynamo=False)
     session = onnxruntime.InferenceSession(file.getvalue())
-    return lambda colour, seen: session.run(None, {"colour": colour, "seen": seen})[0]
+    return lambda colour, valid: session.run(None, {"colour": colour, "seen": valid})[0]
 
 
 def decode(paths):
@@ -115,9 +115,9 @@ def on_device(paper, device):
     for path in (SHIPPED_MODEL, paper):
         cpu, gpu = (Runner(load_model(path), name) for name in ("cpu", device))
         field = season_field(simulate(1, size=SIDE_M, pixel_m=1), cpu.card)
-        inputs = field.colour, field.seen, field.days, 0
+        inputs = field.colour, field.valid, field.days, 0
         exact, fast = whole_map(cpu, *inputs), whole_map(gpu, *inputs)
-        logits = (torch.tensor(answer[field.seen[-1]]).logit(1e-6) for answer in (exact, fast))
+        logits = (torch.tensor(answer[field.valid[-1]]).logit(1e-6) for answer in (exact, fast))
         print(
             f"{cpu.card.name} on the {gpu.device_name}: IoU with the CPU {iou(exact > 0.5, fast > 0.5):.4f}, mean"
             f" difference {np.abs(exact - fast).mean():.5f}, in logits {torch.sub(*logits).abs().mean():.4f}",
@@ -125,7 +125,7 @@ def on_device(paper, device):
         )
         timed("  ours, the network stage", whole_map, gpu, *inputs, runs=3)
     answer = eager(load_model(paper).network.to(gpu.device), gpu.device)
-    tile = field.colour[None, ..., :TILE, :TILE].copy(), field.seen[None, ..., :TILE, :TILE].copy()
+    tile = field.colour[None, ..., :TILE, :TILE].copy(), field.valid[None, ..., :TILE, :TILE].copy()
     answer(*tile)
     timed("  plain script, the network stage", lambda: [answer(*tile) for _ in product(STARTS, STARTS)], runs=3)
 

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.evaluation.report import table
-from nds_plugin.engine.evaluation.trials import MODEL, labelled_trials
-from nds_plugin.engine.training import archive
+from nds_plugin.lab.evaluation.report import table
+from nds_plugin.lab.evaluation.trials import MODEL, labelled_trials
+from nds_plugin.lab.training import archive
 
 SIZES_M = (0.3, 0.4, 0.5, 0.65, 0.8)
 

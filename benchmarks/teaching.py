@@ -19,17 +19,17 @@ from pyproj import CRS
 from scipy import ndimage
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.evaluation.trials import MODEL, simulated_trials
+from nds_plugin.engine.geo.vectors import Features, polygonize, write_polygons
 from nds_plugin.engine.inference.runner import loaded
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.training.archive import find_fields
-from nds_plugin.engine.training.scores import Score
-from nds_plugin.engine.training.season_files import write_season
-from nds_plugin.engine.training.simulator.canvas import Canvas, rgb, step
-from nds_plugin.engine.training.simulator.season import simulate
-from nds_plugin.engine.vectors import Features, trace, write_polygons
-from nds_plugin.jobs.card import read_card
 from nds_plugin.jobs.requests import MapJob, TeachJob
+from nds_plugin.lab.evaluation.trials import MODEL, simulated_trials
+from nds_plugin.lab.simulator.canvas import Canvas, rgb, step
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.archive import find_fields
+from nds_plugin.lab.training.scores import Score
+from nds_plugin.lab.training.season_files import write_season
+from nds_plugin.records.card import read_card
 
 MARKS, SIZE_PX, PIXEL_M = 10, 400, 2
 # Looks that the simulator never draws: a shift of log colour on each flight, and whether that is stress.
@@ -58,7 +58,7 @@ def read_map(folder):
 def scout(flagged, truth, walked, profile, path):
     def largest(patches, wanted):
         numbers, _ = ndimage.label(patches & walked)
-        outlines, found = trace(numbers, profile["transform"])
+        outlines, found = polygonize(numbers, profile["transform"])
         outlines = outlines[wanted(ndimage.mean(truth == 1, numbers, found))] if len(found) else outlines
         return list(outlines[np.argsort(-shapely.area(outlines))])
 

@@ -6,8 +6,8 @@ from typing import TypeVar, cast
 from qgis.core import QgsSettings
 from qgis.PyQt.QtCore import QLocale
 
+from nds_plugin.agronomy.measures import BY_AREA_UNIT, METRIC, US, Measures
 from nds_plugin.jobs.codec import decode, encode
-from nds_plugin.jobs.measures import BY_AREA_UNIT, METRIC, US, Measures
 
 T = TypeVar("T", str, float)
 Named = TypeVar("Named")

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import settings
 
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.training.season_files import write_season
-from nds_plugin.engine.training.simulator.season import simulate
 from nds_plugin.jobs.requests import MapJob
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.season_files import write_season
 from tests.fields import PIXEL_M, SEED, flights
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -9,9 +9,9 @@ from rasterio.transform import Affine
 from rasterio.vrt import WarpedVRT
 
 from nds_plugin.engine.cli import main
-from nds_plugin.engine.training.scores import iou
-from nds_plugin.engine.vectors import Features, write_polygons
+from nds_plugin.engine.geo.vectors import Features, write_polygons
 from nds_plugin.jobs.requests import Flight
+from nds_plugin.lab.training.scores import iou
 
 SEED = 1
 PIXEL_M = 0.5
@@ -46,8 +46,8 @@ def write_raster(path, bands, edit=lambda dataset: None, **profile):
     return path
 
 
-def write_rgba(path, rgb, seen, place):
-    return write_raster(path, [*(rgb * seen), seen * np.uint8(255)], photometric="RGB", alpha="YES", **place)
+def write_rgba(path, rgb, valid, place):
+    return write_raster(path, [*(rgb * valid), valid * np.uint8(255)], photometric="RGB", alpha="YES", **place)
 
 
 def write_probability(run, values, pixel_m=1, west=WEST, north=NORTH, epsg=EPSG):

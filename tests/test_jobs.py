@@ -7,8 +7,8 @@ from nds_plugin.jobs.dates import date_in_path, date_in_text
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import from_line, to_line
 from nds_plugin.jobs.requests import Flight, MapJob
-from nds_plugin.jobs.staging import require_space, staged
 from nds_plugin.jobs.zoning import ZoneSettings
+from nds_plugin.records.staging import require_space, staged
 
 
 @pytest.mark.parametrize(

@@ -16,10 +16,10 @@ from qgis.core import QgsSettings
 import build
 from nds_plugin import __version__, translation
 from nds_plugin.bundled import PACKAGE
+from nds_plugin.installer.install import PINS
 from nds_plugin.jobs.options import BOOM
 from nds_plugin.ui.map_panel import MapPanel
 from nds_plugin.ui.widgets import NumberBox
-from nds_plugin.worker.install import PINS
 
 
 def test_the_zip_meets_the_plugin_repositorys_layout_rules(tmp_path):
@@ -35,7 +35,7 @@ def test_the_zip_meets_the_plugin_repositorys_layout_rules(tmp_path):
 
 
 def test_the_qgis_side_imports_only_qgis_and_the_standard_library():
-    files = [file for file in PACKAGE.rglob("*.py") if not file.is_relative_to(PACKAGE / "engine")]
+    files = [file for file in PACKAGE.rglob("*.py") if file.relative_to(PACKAGE).parts[0] not in ("engine", "lab")]
     nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))]
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]

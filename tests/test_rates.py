@@ -1,9 +1,9 @@
 import pytest
 
+from nds_plugin.agronomy.totals import Costs, RateArea, Totals
+from nds_plugin.agronomy.units import UNITS, Product
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates, describe, doubt_about
-from nds_plugin.jobs.totals import Costs, RateArea, Totals
-from nds_plugin.jobs.units import UNITS, Product
 from nds_plugin.jobs.zoning import ZoneSettings
 
 UAN_28, UREA = Product.named("uan28"), Product.named("UREA")

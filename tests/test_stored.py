@@ -37,9 +37,9 @@ def test_a_version_1_zones_layer_opens(qgis_app):
     ],
 )
 def test_a_stored_model_gives_the_answers_that_it_gave(path, answers, lesson_parts):
-    colour, seen = torch.linspace(-1, 1, 9 * 32 * 32).reshape(1, 3, 3, 32, 32), torch.ones(1, 3, 32, 32, dtype=bool)
+    colour, valid = torch.linspace(-1, 1, 9 * 32 * 32).reshape(1, 3, 3, 32, 32), torch.ones(1, 3, 32, 32, dtype=bool)
     model = load_model(path)
-    logits = model.network(colour, seen, torch.tensor([[-20, -8, 0]]))
+    logits = model.network(colour, valid, torch.tensor([[-20, -8, 0]]))
     assert logits[0, -1, :, 16, 16].tolist() == pytest.approx(answers, abs=2e-4)
     assert len(model.lessons) == lesson_parts
 

@@ -58,4 +58,4 @@ def _run_the_model() -> tuple[str, list[str]]:
     (answer,) = runner.probability(colour, np.ones((1, 3, 128, 128), bool), [-24, -12, 0], 0)
     if not answer[64, 64] > 0.5 > answer[16, 16]:
         raise NdsError("it does not find a plain yellow patch")
-    return runner.device_name, runner.notices
+    return runner.device_name, list(map(str, runner.notices))

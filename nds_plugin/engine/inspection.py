@@ -7,16 +7,16 @@ from pathlib import Path
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.imagery.bands import find_alpha, find_rgb
 from nds_plugin.engine.imagery.pictures import overview, thumbnail
-from nds_plugin.engine.imagery.reduce import Reduced
+from nds_plugin.engine.imagery.resample import Resampled
 from nds_plugin.engine.imagery.sequence import find_date
 from nds_plugin.engine.imagery.source import open_flight, opened
-from nds_plugin.engine.imagery.survey import survey
+from nds_plugin.engine.imagery.stack import stack_flights
 from nds_plugin.engine.stages import Stages
-from nds_plugin.jobs.card import read_card
 from nds_plugin.jobs.errors import BandOrderError, NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import Flight, InspectJob
 from nds_plugin.jobs.results import FlightReport, Inspection
+from nds_plugin.records.card import read_card
 
 THUMBNAIL_PX = 96
 
@@ -27,7 +27,7 @@ def inspect(job: InspectJob, workspace: Workspace, stages: Stages) -> Inspection
         with stages.stage("Checking flights", 1) as report:
             card = read_card(job.model or SHIPPED_MODEL)
             card.require_flights(len(job.flights))
-            field = survey(job.flights, job.boundary, card, workspace.cache, report)
+            field = stack_flights(job.flights, job.boundary, card, workspace.cache, report)
         notices = field.notices
         reduced = {flight.files: raster for flight, raster in zip(field.flights, field.reduced, strict=True)}
     except NdsError as error:
@@ -39,7 +39,7 @@ def inspect(job: InspectJob, workspace: Workspace, stages: Stages) -> Inspection
     return Inspection(tuple(reports), problem, tuple(notices))
 
 
-def _report(flight: Flight, job: InspectJob, reduced: Reduced | None, picture: Path) -> FlightReport:
+def _report(flight: Flight, job: InspectJob, reduced: Resampled | None, picture: Path) -> FlightReport:
     """Whatever can be learnt about one flight; the survey has put any fault into words."""
     date, band_names = None, tuple[str, ...]()
     with suppress(NdsError):

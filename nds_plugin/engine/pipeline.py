@@ -14,26 +14,25 @@ from rasterio.errors import RasterioError
 
 from nds_plugin import __version__
 from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.analysis.change import write_change
+from nds_plugin.engine.analysis.marks import start_marks
+from nds_plugin.engine.analysis.patches import find_patches
+from nds_plugin.engine.analysis.scouting import write_scouting
+from nds_plugin.engine.analysis.stress_map import RunMaps
 from nds_plugin.engine.doctor import examine
 from nds_plugin.engine.export.deliver import deliver
-from nds_plugin.engine.export.scouting import write_scouting
+from nds_plugin.engine.geo.vectors import Features, write_polygons
 from nds_plugin.engine.imagery.cache import user_cache
-from nds_plugin.engine.imagery.survey import Survey, survey
+from nds_plugin.engine.imagery.stack import ImageStack, stack_flights
 from nds_plugin.engine.inspection import inspect
-from nds_plugin.engine.prescription.change import write_change
-from nds_plugin.engine.prescription.marks import start_marks
-from nds_plugin.engine.prescription.patches import find_patches
 from nds_plugin.engine.prescription.rates import with_rates
-from nds_plugin.engine.prescription.stress_map import RunMaps
 from nds_plugin.engine.prescription.zones import make_zones
 from nds_plugin.engine.preview import write_preview
 from nds_plugin.engine.stages import Report, Stages
-from nds_plugin.engine.training.season_files import write_sample
-from nds_plugin.engine.vectors import Features, write_polygons
 from nds_plugin.jobs import results
-from nds_plugin.jobs.card import model_digest, read_card
 from nds_plugin.jobs.codec import encode
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.notices import Notice
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import (
@@ -49,8 +48,10 @@ from nds_plugin.jobs.requests import (
     ZonesJob,
 )
 from nds_plugin.jobs.results import Export, Inspection, Result, Run, Scouting, Teaching, Zoning
-from nds_plugin.jobs.staging import free_stem, require_empty, require_space, staged
 from nds_plugin.jobs.zoning import ZoneSettings
+from nds_plugin.lab.training.season_files import write_sample
+from nds_plugin.records.card import model_digest, read_card
+from nds_plugin.records.staging import free_stem, require_empty, require_space, staged
 
 GDAL_SETTINGS = {"GDAL_CACHEMAX": 64 * 2**20, "GDAL_ERROR_ON_LIBJPEG_WARNING": True}  # or a cut JPEG reads as grey
 
@@ -117,7 +118,7 @@ def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
     horizon = card.horizon(job.ahead)
     card.require_flights(len(job.flights))
     with stages.stage("Reading flights", 0.4) as report:
-        field = survey(job.flights, job.boundary, card, workspace.cache, report)
+        field = stack_flights(job.flights, job.boundary, card, workspace.cache, report)
     require_space(folder, 16 * field.grid.width * field.grid.height)
     device, device_notices = _infer(job.device, model, horizon, field, folder / results.PROBABILITY_FILE, stages)
     with stages.stage("Drawing zones", 0.1):
@@ -147,7 +148,9 @@ def _map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
     return record
 
 
-def _infer(device: str, model: Path, horizon: int, field: Survey, path: Path, stages: Stages) -> tuple[str, list[str]]:
+def _infer(
+    device: str, model: Path, horizon: int, field: ImageStack, path: Path, stages: Stages
+) -> tuple[str, list[Notice]]:
     """Returns the name of the device that did it, and any notice about that."""
     with stages.stage("Loading the model", 0.1):
         # torch takes seconds to import, which bad input and the other jobs need not wait for.
@@ -160,7 +163,7 @@ def _infer(device: str, model: Path, horizon: int, field: Survey, path: Path, st
     return runner.device_name, runner.notices
 
 
-def _write_field(field: Survey, traced: bool, path: Path) -> None:
+def _write_field(field: ImageStack, traced: bool, path: Path) -> None:
     outlines = np.array(field.outlines, object)
     if traced:  # a staircase of pixels would give the sprayer thousands of corners
         outlines = shapely.simplify(outlines, field.grid.pixel_m)

@@ -6,16 +6,16 @@ import numpy as np
 import rasterio
 from PIL import Image
 
-from nds_plugin.engine.arrays import Floats
+from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.imagery.pictures import overview
-from nds_plugin.engine.imagery.survey import Survey
+from nds_plugin.engine.imagery.stack import ImageStack
 from nds_plugin.jobs.colours import PROBABILITY_RAMP
 
 LONGEST_PX = 1000
 
 
-def write_preview(survey: Survey, probability: Path, path: Path) -> None:
-    picture = overview(survey.reduced[-1], survey.grid, LONGEST_PX)
+def write_preview(stack: ImageStack, probability: Path, path: Path) -> None:
+    picture = overview(stack.reduced[-1], stack.grid, LONGEST_PX)
     with rasterio.open(probability) as dataset:
         values = np.nan_to_num(dataset.read(1, out_shape=(picture.height, picture.width)))
     painted(picture, values).save(path, compress_level=1)

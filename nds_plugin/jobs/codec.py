@@ -19,6 +19,8 @@ def decode(kind: type[T], data: Any) -> T:
 
 
 def _decode(kind: Any, data: Any) -> Any:
+    if get_origin(kind) is dict:  # of plain values
+        return dict(data)
     if get_origin(kind) is UnionType:
         (present,) = (option for option in get_args(kind) if option is not NoneType)
         return None if data is None else _decode(present, data)

@@ -2,9 +2,27 @@
 
 import re
 
+from nds_plugin.agronomy.measures import METRIC, Measures
+from nds_plugin.jobs.notices import Notice
+
 
 class NdsError(Exception):
-    """The job cannot be done. The message names the file, the fault and the remedy."""
+    """The job cannot be done. The message names the file, the fault and the remedy.
+
+    Its class is its kind. With `values`, the message is a template for `Measures.fill`, and never an f-string.
+    """
+
+    def __init__(self, message: str, /, **values: str | float) -> None:
+        super().__init__(message)
+        template = message if values else message.replace("{", "{{").replace("}", "}}")
+        self.notice = Notice(type(self).__name__, template, values)
+
+    def text(self, measures: Measures = METRIC) -> str:
+        """The message, in the user's units."""
+        return self.notice.text(measures)
+
+    def __str__(self) -> str:
+        return self.text()
 
 
 class AmbiguousDateError(NdsError):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from nds_plugin.agronomy.units import NITROGEN_UNITS, PRODUCT_UNITS, UNITS, Product, Unit
 from nds_plugin.jobs import options, zoning
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.units import NITROGEN_UNITS, PRODUCT_UNITS, UNITS, Product, Unit
 
 HIGH_NITROGEN_KG_HA = 200  # rescue doses are 35 to 80, and the optimum after a severe loss has been near 196
 HIGH_PRODUCT_PER_HA = 500  # L or kg of an unknown product: about as much nitrogen, were it UAN or urea

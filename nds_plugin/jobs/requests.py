@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from nds_plugin.agronomy.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
 from nds_plugin.jobs import options
-from nds_plugin.jobs.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.zoning import ZoneSettings

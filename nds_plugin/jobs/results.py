@@ -5,11 +5,12 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from nds_plugin.agronomy.measures import METRIC, Measures
+from nds_plugin.agronomy.totals import Totals
 from nds_plugin.jobs.codec import decode
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.measures import METRIC, Measures
+from nds_plugin.jobs.notices import Notice
 from nds_plugin.jobs.requests import Flight
-from nds_plugin.jobs.totals import Totals
 from nds_plugin.jobs.zoning import ZoneSettings
 
 FORMAT_VERSION = 1  # of run.json and the GeoPackages beside it
@@ -46,7 +47,7 @@ class FlightReport:
 class Inspection:
     flights: tuple[FlightReport, ...]  # in the order given
     problem: str | None = None
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class Run:
     device: str
     patches: int
     zoning: Zoning
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
     timings: tuple[Timing, ...]
     made_by: str
     format_version: int = FORMAT_VERSION
@@ -146,6 +147,10 @@ def read_run(folder: Path) -> Run:
         stored = json.loads((folder / RUN_FILE).read_bytes())
         if stored["format_version"] > FORMAT_VERSION:
             raise NdsError(f"{folder} was made by a newer release: update the plugin to use it.")
+        stored["notices"] = [
+            {"kind": "TEXT", "template": "{text}", "values": {"text": n}} if isinstance(n, str) else n
+            for n in stored["notices"]
+        ]
         return decode(Run, stored)
     except (OSError, LookupError, TypeError, ValueError) as error:
         raise NdsError(f"{folder / RUN_FILE} is missing or damaged: restore it, or run Detect again.") from error

@@ -11,7 +11,6 @@ from nds_plugin.jobs import results
 from nds_plugin.jobs.codec import encode
 from nds_plugin.jobs.options import THRESHOLD
 from nds_plugin.jobs.results import Change, Run
-from nds_plugin.jobs.staging import free_stem
 from nds_plugin.layers import styles
 from nds_plugin.layers.inputs import fingerprint, layer_file
 from nds_plugin.layers.runs import (
@@ -25,6 +24,7 @@ from nds_plugin.layers.runs import (
     zones_note,
     zones_of,
 )
+from nds_plugin.records.staging import free_stem
 from nds_plugin.translation import tr
 
 RESULTS_FOLDER = "Crop stress"

@@ -18,9 +18,9 @@ from qgis.core import (
 
 from nds_plugin.jobs import options, results
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.parsing import parse_bands, parse_date
 from nds_plugin.jobs.requests import MAX_FLIGHTS, MapJob, TeachJob
 from nds_plugin.jobs.results import Run, Teaching
-from nds_plugin.jobs.spelling import parse_bands, parse_date
 from nds_plugin.layers.inputs import read_flight, save_boundary, save_layer
 from nds_plugin.layers.results import new_run_folder, run_outputs
 from nds_plugin.processing.algorithm import Algorithm, Given, Outputs, load_on_completion
@@ -89,7 +89,7 @@ class Detect(Algorithm):
         order = ", ".join(f"{flight.name} ({flight.date or '?'})" for flight in run.flights)
         feedback.pushInfo(tr("Flights, oldest first: {0}").format(order))
         for notice in run.notices:
-            feedback.pushWarning(notice)
+            feedback.pushWarning(notice.text(measures()))
         feedback.pushInfo(run.summary_in(measures()))
         load_on_completion(job.out, run_outputs(run), f"{run.title} ({job.out.name})", context)
         files = {

@@ -20,13 +20,13 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
+from nds_plugin.agronomy.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
+from nds_plugin.agronomy.totals import Costs
+from nds_plugin.agronomy.units import UNITS, Product
 from nds_plugin.jobs import options, results
-from nds_plugin.jobs.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Names, ZonesJob
-from nds_plugin.jobs.totals import Costs
-from nds_plugin.jobs.units import UNITS, Product
 from nds_plugin.jobs.zoning import ZoneSettings, needs_whole_boom
 from nds_plugin.layers.inputs import ab_line_near, layer_file, no_spray_near, save_layer
 from nds_plugin.layers.marks import marks_state

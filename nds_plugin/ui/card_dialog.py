@@ -7,8 +7,8 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QTextBrowser, QVBoxLayout, QWidget
 
 from nds_plugin.bundled import SHIPPED_CARD, SHIPPED_MODEL
-from nds_plugin.jobs.card import read_card
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.records.card import read_card
 from nds_plugin.translation import tr
 
 

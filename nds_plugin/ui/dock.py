@@ -5,6 +5,7 @@ from qgis.gui import QgisInterface, QgsDockWidget
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
+from nds_plugin.jobs.notices import DeviceNotice
 from nds_plugin.jobs.requests import ChangeJob, MapJob, SampleJob
 from nds_plugin.jobs.results import Change, Run, SampleField
 from nds_plugin.layers import results, runs
@@ -127,7 +128,7 @@ class Dock(QgsDockWidget):
         advice = [tr("Water, sulphur and disease also yellow a crop: scout before you treat.")] * bool(run.patches)
         lines = [
             run.summary_in(measures()),
-            *(notice for notice in run.notices if notice.startswith("The CPU")),
+            *(str(notice) for notice in run.notices if notice.is_a(*DeviceNotice)),
             *advice,
         ]
         self.activity.message.say(*lines)

@@ -10,6 +10,7 @@ from qgis.PyQt.QtCore import QT_VERSION_STR, pyqtSignal
 from qgis.PyQt.QtWidgets import QApplication, QCheckBox, QFileDialog, QGroupBox, QMenu, QPushButton, QVBoxLayout
 
 from nds_plugin import __version__
+from nds_plugin.installer import install
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import DoctorJob
 from nds_plugin.jobs.results import Diagnosis
@@ -17,7 +18,6 @@ from nds_plugin.settings import remember
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.widgets import Message, ask, row
-from nds_plugin.worker import install
 from nds_plugin.worker.engine import Engine
 from nds_plugin.worker.interpreter import HOME_NAME, chosen_interpreter, engine_home, remember_interpreter
 from nds_plugin.worker.process import IsCancelled, Report

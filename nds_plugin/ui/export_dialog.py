@@ -15,13 +15,13 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
+from nds_plugin.agronomy.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
+from nds_plugin.agronomy.totals import Costs
+from nds_plugin.agronomy.units import UNITS
 from nds_plugin.jobs import options
-from nds_plugin.jobs.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import ExportJob, Names
 from nds_plugin.jobs.results import Export
-from nds_plugin.jobs.totals import Costs
-from nds_plugin.jobs.units import UNITS
 from nds_plugin.settings import recall, remember
 from nds_plugin.translation import tr
 from nds_plugin.ui.widgets import Message, NumberBox, ask, row

@@ -6,13 +6,13 @@ from pathlib import Path
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QGroupBox, QPushButton, QVBoxLayout
 
-from nds_plugin.jobs.displays import DISPLAYS
+from nds_plugin.agronomy.displays import DISPLAYS
+from nds_plugin.agronomy.totals import Costs
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import Export
-from nds_plugin.jobs.totals import Costs
-from nds_plugin.layers.cab_sheet import write_cab_sheet
 from nds_plugin.layers.inputs import layer_file, save_layer
+from nds_plugin.reports.cab_sheet import write_cab_sheet
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.export_dialog import ExportDialog

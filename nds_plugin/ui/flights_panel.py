@@ -137,7 +137,7 @@ class FlightsPanel(QGroupBox):
         if inspection.problem:
             self._show_problem(inspection.problem)
         else:
-            self.message.say(*inspection.notices)
+            self.message.say(*map(str, inspection.notices))
 
     def _show_problem(self, problem: str) -> None:
         self.message.say(problem, problem=True)

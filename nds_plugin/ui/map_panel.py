@@ -6,8 +6,8 @@ from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QGroupBox, QLabel, QPushButton, QToolButton, QVBoxLayout
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.jobs.card import MODEL_SUFFIX
 from nds_plugin.layers.results import models_folder
+from nds_plugin.records.card import MODEL_SUFFIX
 from nds_plugin.settings import recall, remember
 from nds_plugin.translation import tr
 from nds_plugin.ui.card_dialog import show_card

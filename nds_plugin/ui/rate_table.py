@@ -3,10 +3,10 @@
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QGridLayout, QLabel, QWidget
 
+from nds_plugin.agronomy.units import PRODUCTS, UNITS, Product
 from nds_plugin.jobs import options
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
-from nds_plugin.jobs.units import PRODUCTS, UNITS, Product
 from nds_plugin.jobs.zoning import stress_classes
 from nds_plugin.settings import recall_named, remember_named
 from nds_plugin.translation import tr

@@ -3,13 +3,13 @@
 from qgis.PyQt.QtWidgets import QInputDialog, QPushButton
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.jobs.card import MODEL_SUFFIX
 from nds_plugin.jobs.requests import TeachJob
 from nds_plugin.jobs.results import Teaching, read_run
-from nds_plugin.jobs.staging import free_stem
 from nds_plugin.layers.flights import relocated
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.layers.results import models_folder
+from nds_plugin.records.card import MODEL_SUFFIX
+from nds_plugin.records.staging import free_stem
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.map_panel import MapPanel

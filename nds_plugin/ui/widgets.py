@@ -17,7 +17,7 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from nds_plugin.jobs.measures import Measures
+from nds_plugin.agronomy.measures import Measures
 from nds_plugin.jobs.options import Option
 from nds_plugin.settings import measures, recall, remember
 from nds_plugin.translation import tr

@@ -81,4 +81,4 @@ class Worklist(QGroupBox):
         if (zones := zones_of(folder)) is None:
             show_latest_flight(run, zones := add_run(folder, run, field["field"]))
         self._zones.open(zones)
-        self._activity.message.say(f"{field['field']}. {run.summary_in(measures())}", *run.notices)
+        self._activity.message.say(f"{field['field']}. {run.summary_in(measures())}", *map(str, run.notices))

@@ -7,9 +7,9 @@ from qgis.gui import QgsCheckableComboBox, QgsCollapsibleGroupBoxBasic
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout
 
+from nds_plugin.agronomy.measures import METRIC, US
 from nds_plugin.jobs import options
 from nds_plugin.jobs.codec import decode
-from nds_plugin.jobs.measures import METRIC, US
 from nds_plugin.jobs.zoning import ZoneSettings
 from nds_plugin.layers.inputs import ab_line_near, no_spray_near
 from nds_plugin.layers.runs import ZonesNote, is_result

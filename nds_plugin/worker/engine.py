@@ -11,7 +11,7 @@ from qgis.PyQt import sip
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import DoctorJob, InspectJob, Job
 from nds_plugin.jobs.results import Result
-from nds_plugin.jobs.staging import staged
+from nds_plugin.records.staging import staged
 from nds_plugin.worker.interpreter import find_interpreter
 from nds_plugin.worker.process import IsCancelled, Report, Worker
 from nds_plugin.worker.task import Task, Work

@@ -14,7 +14,7 @@ from nds_plugin.engine.batch import cluster
 from nds_plugin.engine.batch.summary import write_summary
 from nds_plugin.engine.batch.table import read_table
 from nds_plugin.engine.batch.work import do_field, read_layer
-from nds_plugin.engine.vectors import read_features
+from nds_plugin.engine.geo.vectors import read_features
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import BatchSettings
 from nds_plugin.jobs.results import read_run

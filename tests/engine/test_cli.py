@@ -9,8 +9,8 @@ import rasterio
 import shapely
 from PIL import Image
 
-from nds_plugin.engine.cli.spelling import parse_flights
-from nds_plugin.engine.vectors import read_polygons
+from nds_plugin.engine.cli.parsing import parse_flights
+from nds_plugin.engine.geo.vectors import read_polygons
 from tests.fields import agreement, box, nds, probability, write_shapes
 
 

@@ -9,13 +9,13 @@ import pytest
 from osgeo import ogr
 from pyproj import Transformer
 
+from nds_plugin.agronomy.units import Product
 from nds_plugin.engine.export import dji
 from nds_plugin.engine.export.zones_file import read_prescription
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Names
-from nds_plugin.jobs.units import Product
 from tests.fields import EPSG, box, write_shapes
 
 ogr.UseExceptions()

@@ -11,24 +11,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.imagery import cache, reduce
+from nds_plugin.engine.geo.vectors import intersecting
+from nds_plugin.engine.imagery import cache, resample
 from nds_plugin.engine.inference.probability import whole_map
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.models.convlstm import ConvLSTM
 from nds_plugin.engine.models.files import load_model
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.training.samples import season_field
-from nds_plugin.engine.training.scores import iou
-from nds_plugin.engine.training.simulator.season import simulate
-from nds_plugin.engine.vectors import intersecting
 from nds_plugin.jobs.requests import MapJob
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.samples import season_field
+from nds_plugin.lab.training.scores import iou
 from tests.fields import flights
 
 
 def test_another_call_decodes_only_the_flight_that_is_new(paths, tmp_path, monkeypatch):
     monkeypatch.setenv("NDS_CACHE", str(tmp_path))
-    decoded, decode = [], reduce.read_bins
-    monkeypatch.setattr(reduce, "read_bins", lambda source, *rest: decoded.append(source.path) or decode(source, *rest))
+    decoded, decode = [], resample.read_bins
+    monkeypatch.setattr(
+        resample, "read_bins", lambda source, *rest: decoded.append(source.path) or decode(source, *rest)
+    )
     run(MapJob(flights(paths[:2]), tmp_path / "before"))
     run(MapJob(flights(paths), tmp_path / "after", ahead=1))
     assert sorted(decoded) == paths
@@ -61,7 +63,7 @@ def test_tiles_match_one_eager_pass_wherever_their_origin_lies():
     model = load_model(SHIPPED_MODEL)
     field = season_field(simulate(10, size=1152, pixel_m=2), model.card)
     for shift in (0, 192):
-        moved = [np.pad(part, [(0, 0)] * (part.ndim - 2) + [(shift, 0)] * 2) for part in (field.colour, field.seen)]
+        moved = [np.pad(part, [(0, 0)] * (part.ndim - 2) + [(shift, 0)] * 2) for part in (field.colour, field.valid)]
         with torch.no_grad():
             eager = model.network(*(torch.tensor(np.array([part])) for part in (*moved, field.days)))
         whole = eager[0, -1, 0].sigmoid().numpy() * moved[1][-1]
@@ -74,9 +76,9 @@ def test_tiles_match_one_eager_pass_wherever_their_origin_lies():
 def test_the_lanes_and_batches_of_a_card_give_the_same_map():
     runner = Runner(load_model(SHIPPED_MODEL), "cpu")
     field, runner.tile_px = season_field(simulate(1, size=352, pixel_m=2), runner.card), 320
-    expected = whole_map(runner, field.colour, field.seen, field.days, 0)
+    expected = whole_map(runner, field.colour, field.valid, field.days, 0)
     runner.lanes, runner.batch_tiles = 2, 2
-    np.testing.assert_allclose(whole_map(runner, field.colour, field.seen, field.days, 0), expected, atol=1e-4)
+    np.testing.assert_allclose(whole_map(runner, field.colour, field.valid, field.days, 0), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("fault", ["memory", "driver", "overflow"])

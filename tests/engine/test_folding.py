@@ -10,7 +10,7 @@ from nds_plugin.engine.models import shortcuts
 from nds_plugin.engine.models.files import Model
 from nds_plugin.engine.models.folding import folded
 from nds_plugin.engine.models.paper import LAYOUTS
-from nds_plugin.engine.training.recipes import PRESETS
+from nds_plugin.lab.training.recipes import PRESETS
 
 SHIPPED, SMALL = PRESETS["default"].card(""), PRESETS["paper"].reduced().card("")
 CARDS = {

@@ -16,9 +16,9 @@ from isoxml.converter.np_grid import to_numpy_array
 from isoxml.util.isoxml_io import isoxml_from_path
 from pyproj import CRS, Transformer
 
+from nds_plugin.agronomy.displays import DISPLAYS, ISO_MAPS
+from nds_plugin.engine.geo.vectors import Features, read_features, read_polygons, write_polygons
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.vectors import Features, read_features, read_polygons, write_polygons
-from nds_plugin.jobs.displays import DISPLAYS, ISO_MAPS
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Names, ScoutJob

@@ -8,10 +8,10 @@ from safetensors.torch import save_file
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.models.files import load_model
-from nds_plugin.engine.training.samples import season_sample
-from nds_plugin.engine.training.simulator.season import simulate
-from nds_plugin.jobs.card import read_card
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.samples import season_sample
+from nds_plugin.records.card import read_card
 
 
 @pytest.fixture(scope="module")
@@ -21,17 +21,17 @@ def sample():
 
 def test_an_answer_uses_earlier_flights_and_the_days_between_but_no_later_flight(sample):
     network = load_model(SHIPPED_MODEL).network
-    colour, seen, days = sample.colour[None], sample.seen[None], sample.days[None]
+    colour, valid, days = sample.colour[None], sample.valid[None], sample.days[None]
     with torch.inference_mode():
-        answers = network(colour, seen, days)
-        torch.testing.assert_close(network(colour[:, :2], seen[:, :2], days[:, :2]), answers[:, :2], atol=1e-3, rtol=0)
-        assert (network(colour[:, 2:], seen[:, 2:], days[:, 2:])[:, 0] - answers[:, 2]).abs().max() > 0.5
-        assert (network(colour, seen, days / 3)[:, 2] - answers[:, 2]).abs().max() > 0.05
+        answers = network(colour, valid, days)
+        torch.testing.assert_close(network(colour[:, :2], valid[:, :2], days[:, :2]), answers[:, :2], atol=1e-3, rtol=0)
+        assert (network(colour[:, 2:], valid[:, 2:], days[:, 2:])[:, 0] - answers[:, 2]).abs().max() > 0.5
+        assert (network(colour, valid, days / 3)[:, 2] - answers[:, 2]).abs().max() > 0.05
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA graphics card")
 def test_cuda_agrees_with_the_cpu(sample):
-    inputs = sample.colour[None].numpy(), sample.seen[None].numpy(), sample.days.tolist(), 0
+    inputs = sample.colour[None].numpy(), sample.valid[None].numpy(), sample.days.tolist(), 0
     on_cpu, on_cuda = (Runner(load_model(SHIPPED_MODEL), device).probability(*inputs) for device in ("cpu", "cuda"))
     assert np.abs(on_cpu - on_cuda).mean() < 0.005
 

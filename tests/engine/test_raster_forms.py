@@ -16,73 +16,75 @@ RGB = {"photometric": "RGB"}
 
 
 def filled(dtype, scale, fill, declared=True):
-    def write(path, rgb, seen, place):
-        bands = np.where(seen, rgb * float(scale), fill).astype(dtype)
+    def write(path, rgb, valid, place):
+        bands = np.where(valid, rgb * float(scale), fill).astype(dtype)
         return write_raster(path, bands, nodata=fill if declared else None, **RGB, **place)
 
     return write
 
 
 def named(order, names=None, tags=None):
-    def write(path, rgb, seen, place):
+    def write(path, rgb, valid, place):
         def label(dataset):
             dataset.descriptions = names or dataset.descriptions
             for band, tag in enumerate(tags or (), 1):
                 dataset.update_tags(band, **tag)
 
         planes = dict(zip("RGB", rgb * np.uint16(100), strict=True))
-        bands = [planes.get(letter, planes["G"] * 2) * seen for letter in order]
+        bands = [planes.get(letter, planes["G"] * 2) * valid for letter in order]
         return write_raster(path, bands, label, nodata=0, **place)
 
     return write
 
 
-def scaled(path, rgb, seen, place):
+def scaled(path, rgb, valid, place):
     def declare(dataset):
         dataset.scales, dataset.offsets = [1e-4] * 3, [-0.5] * 3
 
-    return write_raster(path, (rgb * np.uint16(20) + 5000) * seen, declare, nodata=0, **RGB, **place)
+    return write_raster(path, (rgb * np.uint16(20) + 5000) * valid, declare, nodata=0, **RGB, **place)
 
 
 def masked(internal):
-    def write(path, rgb, seen, place):
+    def write(path, rgb, valid, place):
         noise = np.random.default_rng(0).integers(256, size=rgb.shape, dtype=np.uint8)
         with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=internal):
-            return write_raster(path, np.where(seen, rgb, noise), lambda dataset: dataset.write_mask(seen), **place)
+            return write_raster(path, np.where(valid, rgb, noise), lambda dataset: dataset.write_mask(valid), **place)
 
     return write
 
 
-def unflagged_alpha(path, rgb, seen, place):
+def unflagged_alpha(path, rgb, valid, place):
     behind = np.uint8([200, 150, 90])[:, None, None]
-    return write_raster(path, [*np.where(seen, rgb, behind), seen * np.uint8(255)], alpha="UNSPECIFIED", **RGB, **place)
+    return write_raster(
+        path, [*np.where(valid, rgb, behind), valid * np.uint8(255)], alpha="UNSPECIFIED", **RGB, **place
+    )
 
 
-def tagged_bgr(path, rgb, seen, place):
+def tagged_bgr(path, rgb, valid, place):
     def tag(dataset):
         dataset.colorinterp = [ColorInterp.blue, ColorInterp.green, ColorInterp.red]
 
-    return write_raster(path, rgb[::-1] * seen, tag, **place)
+    return write_raster(path, rgb[::-1] * valid, tag, **place)
 
 
 def converted(suffix, base, **options):
-    def write(path, rgb, seen, place):
-        rasterio.shutil.copy(base(path, rgb, seen, place), path.with_suffix(suffix), **options)
+    def write(path, rgb, valid, place):
+        rasterio.shutil.copy(base(path, rgb, valid, place), path.with_suffix(suffix), **options)
         return path.with_suffix(suffix)
 
     return write
 
 
-def png_with_world_file(path, rgb, seen, place):
-    png = converted(".png", write_rgba, driver="PNG", worldfile="YES")(path, rgb, seen, place)
+def png_with_world_file(path, rgb, valid, place):
+    png = converted(".png", write_rgba, driver="PNG", worldfile="YES")(path, rgb, valid, place)
     png.with_suffix(".png.aux.xml").write_text(f"<PAMDataset><SRS>{place['crs']}</SRS></PAMDataset>")
     return png
 
 
 def warped(epsg):
-    def write(path, rgb, seen, place):
+    def write(path, rgb, valid, place):
         with (
-            rasterio.open(write_rgba(path.with_suffix(".tiff"), rgb, seen, place)) as source,
+            rasterio.open(write_rgba(path.with_suffix(".tiff"), rgb, valid, place)) as source,
             WarpedVRT(source, crs=f"EPSG:{epsg}", resampling=Resampling.bilinear) as vrt,
         ):
             rasterio.shutil.copy(vrt, path, driver="GTiff")
@@ -91,19 +93,19 @@ def warped(epsg):
     return write
 
 
-def finer(path, rgb, seen, place):
-    rgb, seen = (array.repeat(4, -1).repeat(4, -2) for array in (rgb, seen))
-    return write_rgba(path, rgb, seen, place | {"transform": place["transform"] @ Affine.scale(1 / 4)})
+def finer(path, rgb, valid, place):
+    rgb, valid = (array.repeat(4, -1).repeat(4, -2) for array in (rgb, valid))
+    return write_rgba(path, rgb, valid, place | {"transform": place["transform"] @ Affine.scale(1 / 4)})
 
 
-def south_up(path, rgb, seen, place):
-    flip = Affine.translation(0, len(seen)) @ Affine.scale(1, -1)
-    return write_rgba(path, rgb[:, ::-1], seen[::-1], place | {"transform": place["transform"] @ flip})
+def south_up(path, rgb, valid, place):
+    flip = Affine.translation(0, len(valid)) @ Affine.scale(1, -1)
+    return write_rgba(path, rgb[:, ::-1], valid[::-1], place | {"transform": place["transform"] @ flip})
 
 
-def wider(path, rgb, seen, place):
-    rgb, seen = np.pad(rgb, ((0, 0), (77, 5), (131, 40))), np.pad(seen, ((77, 5), (131, 40)))
-    return write_rgba(path, rgb, seen, place | {"transform": place["transform"] @ Affine.translation(-131, -77)})
+def wider(path, rgb, valid, place):
+    rgb, valid = np.pad(rgb, ((0, 0), (77, 5), (131, 40))), np.pad(valid, ((77, 5), (131, 40)))
+    return write_rgba(path, rgb, valid, place | {"transform": place["transform"] @ Affine.translation(-131, -77)})
 
 
 WHITE_COLLAR = filled("uint8", 1, 255, declared=False)
@@ -164,8 +166,8 @@ def test_each_date_can_come_from_another_source(paths, detected, tmp_path):
 @pytest.mark.parametrize(("names", "collar"), [(("red", "green", "blue"), 0), ("RGB", 255)])
 def test_one_file_per_band_is_ordered_by_name(names, collar, paths, detected, tmp_path):
     def split(path):
-        rgb, seen, place = read_flight(path)
-        bands = dict(zip(names, np.where(seen, rgb, np.uint8(collar)), strict=True))
+        rgb, valid, place = read_flight(path)
+        bands = dict(zip(names, np.where(valid, rgb, np.uint8(collar)), strict=True))
         files = [tmp_path / path.stem / f"reflectance_{name}.tif" for name in sorted(bands)]
         return Flight(tuple(write_raster(file, [bands[file.stem.split("_")[1]]], **place) for file in files))
 
@@ -176,8 +178,8 @@ def test_one_file_per_band_is_ordered_by_name(names, collar, paths, detected, tm
 
 def test_bands_crs_and_nodata_can_be_given(paths, detected, tmp_path):
     def strip(path):
-        rgb, seen, place = read_flight(path)
-        bands = np.where(seen, rgb[::-1], np.uint16([900, 901, 902])[:, None, None])
+        rgb, valid, place = read_flight(path)
+        bands = np.where(valid, rgb[::-1], np.uint16([900, 901, 902])[:, None, None])
         return write_raster(tmp_path / path.name, bands, transform=place["transform"])
 
     run(MapJob(flights(map(strip, paths), bands=(3, 2, 1), crs="EPSG:32615", nodata=((900, 999),)), tmp_path / "run"))

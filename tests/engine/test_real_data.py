@@ -6,11 +6,11 @@ import rasterio
 from rasterio.transform import Affine
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.evaluation.trials import MODEL, labelled_trials
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.training.archive import Entry
 from nds_plugin.jobs.errors import BandOrderError, NdsError
 from nds_plugin.jobs.requests import MapJob, ZonesJob
+from nds_plugin.lab.evaluation.trials import MODEL, labelled_trials
+from nds_plugin.lab.training.archive import Entry
 from tests.fields import flights, read_flight, write_probability, write_rgba
 
 
@@ -46,9 +46,9 @@ def test_small_soybean_plots_are_refused(real_data, tmp_path):
 
 
 def test_ripe_soybeans_are_refused_even_at_the_size_of_a_field(real_data, tmp_path):
-    rgb, seen, place = read_flight(real_data / "soybean-drone/20180914_Lamberton_clipped.tif")
+    rgb, valid, place = read_flight(real_data / "soybean-drone/20180914_Lamberton_clipped.tif")
     enlarged = write_rgba(
-        tmp_path / "ripe.tif", rgb, seen, place | {"transform": place["transform"] @ Affine.scale(10)}
+        tmp_path / "ripe.tif", rgb, valid, place | {"transform": place["transform"] @ Affine.scale(10)}
     )
     with pytest.raises(NdsError, match="ripening"):
         run(MapJob(flights([enlarged]), tmp_path / "run"))

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from rasterio.enums import Resampling
 from rasterio.transform import Affine
 
-from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.imagery import bins
 from nds_plugin.engine.imagery.overviews import coarsest_true
-from nds_plugin.engine.imagery.reduce import Reduced, reduce
+from nds_plugin.engine.imagery.resample import Resampled, resample
 from nds_plugin.engine.imagery.source import open_flight
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.requests import MapJob
@@ -20,20 +20,20 @@ from tests.fields import EPSG, NORTH, WEST, agreement, flights, probability, rea
 
 def reduced(path, cache):
     sources = open_flight(flights([path])[0])
-    return reduce(sources, Grid.covering(sources[0].bounds(EPSG), EPSG, 2), cache, lambda share: None)
+    return resample(sources, Grid.covering(sources[0].bounds(EPSG), EPSG, 2), cache, lambda share: None)
 
 
 def with_rows(path, out, collar=False, tiled=True, turn=0):
     """At 10 cm, with crop rows 0.76 m apart, and of a size that no overview divides."""
-    rgb, seen, place = read_flight(path)
-    rgb, seen = (pixels.repeat(5, -1).repeat(5, -2)[..., :-3, :-3] for pixels in (rgb, seen))
-    rows = 1 + 0.25 * np.sin(np.arange(seen.shape[1], dtype=np.float32) * 2 * np.pi / 7.6)
+    rgb, valid, place = read_flight(path)
+    rgb, valid = (pixels.repeat(5, -1).repeat(5, -2)[..., :-3, :-3] for pixels in (rgb, valid))
+    rows = 1 + 0.25 * np.sin(np.arange(valid.shape[1], dtype=np.float32) * 2 * np.pi / 7.6)
     rgb = (rgb * rows).clip(0, 255).astype(np.uint8)
     place |= {"transform": place["transform"] @ Affine.rotation(turn) @ Affine.scale(1 / 5), "tiled": tiled}
-    seen[:, :333] = False
+    valid[:, :333] = False
     if collar:
-        return write_raster(out / path.name, np.where(seen, rgb, np.uint8(255)), photometric="RGB", **place)
-    return write_rgba(out / path.name, rgb, seen, place)
+        return write_raster(out / path.name, np.where(valid, rgb, np.uint8(255)), photometric="RGB", **place)
+    return write_rgba(out / path.name, rgb, valid, place)
 
 
 def add_overviews(path, resampling):
@@ -49,17 +49,17 @@ def overview_used(path):
 @given(st.integers(1, 20), st.integers(0, 19), st.integers(0, 19), st.sampled_from([50, 2**20]))
 def test_pixels_are_exact_area_means(tmp_path_factory, pixel_dm, right_dm, down_dm, chunk_px):
     folder, random = tmp_path_factory.mktemp("means"), np.random.default_rng(pixel_dm)
-    rgb, seen = random.integers(1, 80, (3, 37, 41), np.uint8), random.random((37, 41)) < 0.8
+    rgb, valid = random.integers(1, 80, (3, 37, 41), np.uint8), random.random((37, 41)) < 0.8
     rgb[1] += 100
     transform = Affine(pixel_dm / 10, 0, WEST + right_dm / 10, 0, -pixel_dm / 10, NORTH - down_dm / 10)
     place = {"crs": EPSG, "transform": transform, "tiled": True, "blockxsize": 16, "blockysize": 16}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(bins, "CHUNK_PX", chunk_px)
         patch.setattr(bins, "STRIP_PX", chunk_px // 2)
-        flight = reduced(write_rgba(folder / "a.tif", rgb, seen, place), folder)
+        flight = reduced(write_rgba(folder / "a.tif", rgb, valid, place), folder)
     image, shown = flight.read(flight.grid)
     decimetres = np.zeros((4, 20 * flight.grid.height, 20 * flight.grid.width))
-    fine = np.array([*(rgb * seen), seen]).repeat(pixel_dm, 1).repeat(pixel_dm, 2)
+    fine = np.array([*(rgb * valid), valid]).repeat(pixel_dm, 1).repeat(pixel_dm, 2)
     decimetres[:, down_dm : down_dm + fine.shape[1], right_dm : right_dm + fine.shape[2]] = fine
     *sums, area = decimetres.reshape(4, flight.grid.height, 20, -1, 20).sum(axis=(2, 4))
     np.testing.assert_array_equal(shown, area > 200)
@@ -91,5 +91,5 @@ def test_aliased_stale_and_useless_overviews_are_not_used(paths, tmp_path):
 @pytest.mark.parametrize("offset", [(0.01, -0.01), (-0.4, 0.4)])
 def test_a_shift_of_under_half_a_pixel_hides_no_ground(offset, paths, tmp_path):
     still = reduced(paths[0], tmp_path)
-    moved = Reduced(still.path, still.grid, still.bands, offset)
+    moved = Resampled(still.path, still.grid, still.bands, offset)
     np.testing.assert_array_equal(moved.read(still.grid)[1], still.read(still.grid)[1])

@@ -16,18 +16,18 @@ from tests.fields import flights, read_flight, write_raster, write_rgba
 
 
 def recoloured(*gains):
-    def write(path, rgb, seen, place):
-        return write_rgba(path, (rgb[1] * np.array(gains)[:, None, None]).clip(1, 255).astype(np.uint8), seen, place)
+    def write(path, rgb, valid, place):
+        return write_rgba(path, (rgb[1] * np.array(gains)[:, None, None]).clip(1, 255).astype(np.uint8), valid, place)
 
     return write
 
 
 def placed(**changes):
-    return lambda path, rgb, seen, place: write_rgba(path, rgb, seen, place | changes)
+    return lambda path, rgb, valid, place: write_rgba(path, rgb, valid, place | changes)
 
 
 def truncated(driver):
-    def write(path, rgb, seen, place):
+    def write(path, rgb, valid, place):
         rasterio.shutil.copy(write_raster(path.with_suffix(".tiff"), rgb, **place), path, driver=driver)
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
         return path
@@ -53,11 +53,11 @@ def virtual(side_px, pixel_m):
     return write
 
 
-def infrared_flagged_as_alpha(path, rgb, seen, place):
+def infrared_flagged_as_alpha(path, rgb, valid, place):
     return write_raster(path, [*rgb[::-1], rgb[1] + 40], **place)
 
 
-def five_bands_with_stock_tags(path, rgb, seen, place):
+def five_bands_with_stock_tags(path, rgb, valid, place):
     return write_raster(path, np.float32([*rgb[::-1], rgb[1], rgb[1]]), photometric="RGB", **place)
 
 

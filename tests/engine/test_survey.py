@@ -11,8 +11,8 @@ import shapely
 from rasterio.transform import Affine
 from scipy import ndimage
 
+from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.engine.pipeline import execute, run
-from nds_plugin.engine.vectors import read_polygons
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import InspectJob, MapJob
@@ -36,12 +36,12 @@ def with_pass(image):
     return image
 
 
-def save(folder, images, seen=(True,) * 3, moves=((0, 0),) * 3):
+def save(folder, images, valid=(True,) * 3, moves=((0, 0),) * 3):
     def one(name, image, shown, move):
         place = PLACE | {"transform": Affine.translation(*move) @ PLACE["transform"]}
         return write_rgba(folder / name, image.clip(1, 255).astype(np.uint8), np.full((SIZE, SIZE), shown), place)
 
-    return flights(map(one, NAMES, images, seen, moves))
+    return flights(map(one, NAMES, images, valid, moves))
 
 
 @pytest.fixture
@@ -103,15 +103,15 @@ def test_rows_alone_move_nothing(period_m, tmp_path):
 @pytest.mark.parametrize("hide", ["gap", "cloud", "shadow"])
 def test_hidden_ground_is_unseen_in_the_latest_flight_but_not_in_an_earlier_one(hide, tmp_path):
     def hidden_in(flight):
-        images, seen = [with_pass(crop(number)) for number in range(3)], np.ones((3, SIZE, SIZE), bool)
+        images, valid = [with_pass(crop(number)) for number in range(3)], np.ones((3, SIZE, SIZE), bool)
         if hide == "gap":
-            seen[flight, 110:190, 110:190] = False
+            valid[flight, 110:190, 110:190] = False
         else:
             images[flight][:, 110:190, 110:190] = np.array({"cloud": [236, 240, 247], "shadow": [4, 8, 10]}[hide])[
                 :, None, None
             ]
         out = tmp_path / f"run{flight}"
-        return run(MapJob(save(tmp_path / str(flight), images, seen), out)).zoning, probability_at(out, 150, 150)
+        return run(MapJob(save(tmp_path / str(flight), images, valid), out)).zoning, probability_at(out, 150, 150)
 
     zoning, value = hidden_in(2)
     assert np.isnan(value)

@@ -9,11 +9,11 @@ from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.models.files import load_model
 from nds_plugin.engine.pipeline import run
 from nds_plugin.engine.teaching import tuning
-from nds_plugin.engine.training.season_files import write_season
-from nds_plugin.engine.training.simulator.season import simulate
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob, TeachJob
 from nds_plugin.jobs.results import Comparison, Teaching
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.season_files import write_season
 from tests.fields import agreement, box, flights, nds, probability_at, write_shapes
 
 WEEDS = [(right, down) for right in (130, 190, 310, 370) for down in range(130, 400, 50)]  # in metres

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nds_plugin.engine.grid import Grid, utm_epsg
+from nds_plugin.engine.geo.grid import Grid, utm_epsg
 from nds_plugin.engine.inference.tiles import Tiling
 
 corners, sides = st.integers(-500, 500), st.integers(1, 200)

@@ -8,25 +8,25 @@ import torch
 from PIL import Image
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.evaluation.trials import INDEX, MODEL, labelled_trials
+from nds_plugin.engine.geo.vectors import polygonize
 from nds_plugin.engine.models.files import Model, load_model, save_model
 from nds_plugin.engine.models.paper import Recurrent
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.training import fit
-from nds_plugin.engine.training.archive import Entry, find_fields, split
-from nds_plugin.engine.training.crops import FieldCrops
-from nds_plugin.engine.training.fields import store_labelled
-from nds_plugin.engine.training.loss import paper_loss, stress_loss
-from nds_plugin.engine.training.recipes import PAPER_TABLES, PRESETS, Recipe
-from nds_plugin.engine.training.samples import Field
-from nds_plugin.engine.training.scores import Score, score
-from nds_plugin.engine.training.season_files import write_season
-from nds_plugin.engine.training.simulator.season import simulate
-from nds_plugin.engine.training.train import Training, train
-from nds_plugin.engine.vectors import trace
-from nds_plugin.jobs.card import read_card
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob
+from nds_plugin.lab.evaluation.trials import INDEX, MODEL, labelled_trials
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training import fit
+from nds_plugin.lab.training.archive import Entry, find_fields, split
+from nds_plugin.lab.training.crops import FieldCrops
+from nds_plugin.lab.training.fields import store_labelled
+from nds_plugin.lab.training.loss import paper_loss, stress_loss
+from nds_plugin.lab.training.recipes import PAPER_TABLES, PRESETS, Recipe
+from nds_plugin.lab.training.samples import Field
+from nds_plugin.lab.training.scores import Score, score
+from nds_plugin.lab.training.season_files import write_season
+from nds_plugin.lab.training.train import Training, train
+from nds_plugin.records.card import read_card
 from tests.fields import box, flights, nds, read_flight, write_raster, write_shapes
 
 
@@ -61,7 +61,7 @@ def detection_scores(folder):
 def test_a_field_scores_alike_as_geotiffs_with_polygon_labels_and_in_the_papers_zip(field, dataset_zip, tmp_path):
     shutil.copytree(field, tmp_path / "polygons")
     with rasterio.open(field / "label.tif") as dataset:
-        write_shapes(tmp_path / "polygons/LABEL.geojson", trace(dataset.read(1) == 1, dataset.transform)[0], 4326)
+        write_shapes(tmp_path / "polygons/LABEL.geojson", polygonize(dataset.read(1) == 1, dataset.transform)[0], 4326)
     with pytest.raises(NdsError, match="keep one label"):
         detection_scores(tmp_path / "polygons")
     (tmp_path / "polygons/label.tif").unlink()
@@ -156,12 +156,12 @@ def test_an_index_model_takes_the_band_named_infrared(paths, tmp_path):
     save_model(Model.untrained(PRESETS["ndvi"].reduced().card("ndvi")), model := tmp_path / "ndvi.safetensors")
     with pytest.raises(NdsError, match="no band named as near infrared"):
         run(MapJob(flights(paths), tmp_path / "refused", model=model))
-    rgb, seen, place = read_flight(paths[-1])
+    rgb, valid, place = read_flight(paths[-1])
 
     def name_bands(dataset):
         dataset.descriptions = ("NIR", "Red", "Green", "Blue")
 
-    four = write_raster(tmp_path / "four.tif", np.uint16([2 * rgb[1].astype(int), *rgb]) * seen, name_bands, **place)
+    four = write_raster(tmp_path / "four.tif", np.uint16([2 * rgb[1].astype(int), *rgb]) * valid, name_bands, **place)
     assert run(MapJob(flights([four]), tmp_path / "run", model=model)).model == "ndvi"
 
 

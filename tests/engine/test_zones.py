@@ -6,15 +6,15 @@ from hypothesis import strategies as st
 from pyproj import CRS, Geod
 from scipy import ndimage
 
+from nds_plugin.agronomy.units import Product
+from nds_plugin.engine.analysis.patches import find_patches
+from nds_plugin.engine.analysis.stress_map import RunMaps
+from nds_plugin.engine.geo.vectors import Features, read_polygons
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.prescription.patches import find_patches
-from nds_plugin.engine.prescription.stress_map import RunMaps
 from nds_plugin.engine.prescription.zones import make_zones
-from nds_plugin.engine.vectors import Features, read_polygons
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ZonesJob
-from nds_plugin.jobs.units import Product
 from nds_plugin.jobs.zoning import ZoneSettings
 from tests.fields import EPSG, NORTH, WEST, box, write_probability, write_shapes
 

@@ -5,7 +5,7 @@ import re
 import psutil
 import pytest
 
-from nds_plugin.engine.vectors import read_polygons
+from nds_plugin.engine.geo.vectors import read_polygons
 from tests.fields import agreement
 from tests.plugin.desktop import take_tour
 

@@ -7,13 +7,13 @@ from qgis.core import QgsFeature, QgsGeometry, QgsProject, QgsVectorLayer
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtTest import QTest
 
+from nds_plugin.agronomy.units import Product
 from nds_plugin.engine.batch.summary import write_summary
 from nds_plugin.engine.batch.work import Work, do_field
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import BatchSettings, ChangeJob, MapJob
 from nds_plugin.jobs.results import read_run
-from nds_plugin.jobs.units import Product
 from nds_plugin.jobs.zoning import ZoneSettings
 from nds_plugin.layers import results, runs
 from nds_plugin.layers.inputs import layer_file

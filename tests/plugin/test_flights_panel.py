@@ -14,8 +14,8 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QDate, QDateTime, QTime
 
+from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.vectors import read_polygons
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob
 from nds_plugin.layers.inputs import read_flight
@@ -30,8 +30,8 @@ def checked(panel):
 
 def test_what_is_set_only_in_the_project_reaches_the_engine(flights_panel, paths, detected, tmp_path):
     for number, path in enumerate(paths):
-        rgb, seen, place = fields.read_flight(path)
-        bands = np.where(seen, rgb[::-1], np.uint16([900, 901, 902])[:, None, None])
+        rgb, valid, place = fields.read_flight(path)
+        bands = np.where(valid, rgb[::-1], np.uint16([900, 901, 902])[:, None, None])
         layer = add_raster(fields.write_raster(tmp_path / f"{9 - number}.tif", bands, transform=place["transform"]))
         layer.setCrs(QgsCoordinateReferenceSystem("EPSG:32615"))
         layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(900, 999)])
@@ -48,8 +48,8 @@ def test_what_is_set_only_in_the_project_reaches_the_engine(flights_panel, paths
 
 
 def test_unknown_bands_are_asked_for_and_then_shown_in_true_colour(flights_panel, paths, tmp_path):
-    rgb, seen, place = fields.read_flight(paths[-1])
-    bands = np.uint16([*rgb[::-1], rgb[1] + 9, rgb[1] + 50]) * seen
+    rgb, valid, place = fields.read_flight(paths[-1])
+    bands = np.uint16([*rgb[::-1], rgb[1] + 9, rgb[1] + 50]) * valid
     flights_panel.follow([add_raster(fields.write_raster(tmp_path / "multispectral.tif", bands, **place))])
     picker = flights_panel.latest
     assert "which of its 5 bands" in checked(flights_panel)

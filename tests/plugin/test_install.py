@@ -23,9 +23,9 @@ import pytest
 from qgis.core import QgsNetworkAccessManager
 from qgis.PyQt.QtNetwork import QNetworkProxy
 
+from nds_plugin.installer import install, uv
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import DoctorJob
-from nds_plugin.worker import install, uv
 from nds_plugin.worker.process import CancelledError
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-in for uv's release is a tar file")

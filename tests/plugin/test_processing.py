@@ -19,10 +19,10 @@ from qgis.core import (
 )
 
 import build
-from nds_plugin.engine.vectors import read_polygons
-from nds_plugin.jobs.card import read_card
+from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.jobs.results import read_run
 from nds_plugin.processing.provider import Provider
+from nds_plugin.records.card import read_card
 from tests.fields import agreement, box, write_shapes
 
 

@@ -7,8 +7,8 @@ from qgis.PyQt.QtCore import QPoint, QPointF, Qt
 from qgis.PyQt.QtGui import QWheelEvent
 from qgis.PyQt.QtWidgets import QApplication
 
+from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.vectors import read_polygons
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import read_run

@@ -16,7 +16,7 @@ from nds_plugin.engine.stages import Report
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import BatchSettings
 from nds_plugin.jobs.results import Progress
-from nds_plugin.jobs.staging import clear_leftovers, staged
+from nds_plugin.records.staging import clear_leftovers, staged
 
 WORKER_BYTES = 2 * 2**30
 LOOPBACK = "127.0.0.1"

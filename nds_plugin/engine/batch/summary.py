@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pyproj import CRS
 
 from nds_plugin.engine.batch.work import Outcome
-from nds_plugin.engine.vectors import Features, write_polygons
-from nds_plugin.jobs.staging import free_stem, staged
+from nds_plugin.engine.geo.vectors import Features, write_polygons
+from nds_plugin.records.staging import free_stem, staged
 
 STEM = "summary"
 _FIGURES = ("stressed_ha", "stressed_percent", "field_ha", "unseen_ha", "patches")
@@ -50,7 +50,7 @@ def _row(rank: int, outcome: Outcome) -> dict[str, str | float | None]:
         **dict(zip(_FIGURES, figures, strict=True)),
         "map": run.title if run else "",
         "problem": outcome.problem,
-        "notices": " ".join(run.notices) if run else "",
+        "notices": " ".join(map(str, run.notices)) if run else "",
         "run": outcome.folder,
     }
 

@@ -12,7 +12,7 @@ from unicodedata import normalize
 from nds_plugin.engine.batch.work import Work
 from nds_plugin.jobs.dates import date_in_text
 from nds_plugin.jobs.errors import AmbiguousDateError, NdsError
-from nds_plugin.jobs.spelling import parse_flight
+from nds_plugin.jobs.parsing import parse_flight
 
 COLUMNS = ("field", "flight", "date", "boundary")
 MOST_BYTES = 50_000_000

@@ -14,18 +14,18 @@ from pyproj import CRS
 
 from nds_plugin import __version__
 from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.analysis.marks import read_marks
+from nds_plugin.engine.geo.vectors import Features, read_polygons, write_polygons
 from nds_plugin.engine.imagery.cache import files_of
 from nds_plugin.engine.imagery.sequence import find_date, oldest_first
 from nds_plugin.engine.imagery.source import open_flight
 from nds_plugin.engine.pipeline import execute
-from nds_plugin.engine.prescription.marks import read_marks
-from nds_plugin.engine.vectors import Features, read_polygons, write_polygons
-from nds_plugin.jobs.card import model_digest
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import MAX_FLIGHTS, BatchSettings, Flight, MapJob
 from nds_plugin.jobs.results import FIELD_FILE, MARKS_FILE, RUN_FILE, Run, read_run
-from nds_plugin.jobs.staging import staged
+from nds_plugin.records.card import model_digest
+from nds_plugin.records.staging import staged
 
 RUNS_FOLDER = "runs"
 _NOT_PIXELS = (".xml", ".ovr")  # QGIS adds these to a flight that is only looked at

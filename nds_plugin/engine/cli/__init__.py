@@ -5,7 +5,7 @@ import sys
 import typer
 
 from nds_plugin.engine.cli import demo, maps, prescriptions, season, training
-from nds_plugin.engine.cli.spelling import spread_dates
+from nds_plugin.engine.cli.parsing import spread_dates
 from nds_plugin.jobs.errors import NdsError
 
 app = typer.Typer(

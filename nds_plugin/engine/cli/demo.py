@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
+from nds_plugin.agronomy.totals import Costs
+from nds_plugin.agronomy.units import Product
 from nds_plugin.engine.cli.terminal import do, export_zones, map_field, zone_field
 from nds_plugin.engine.doctor import examine
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Flight, MapJob, Names, SampleJob, ZonesJob
-from nds_plugin.jobs.staging import free_stem
-from nds_plugin.jobs.totals import Costs
-from nds_plugin.jobs.units import Product
+from nds_plugin.records.staging import free_stem
 
 app = typer.Typer()
 

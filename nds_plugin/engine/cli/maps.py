@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nds_plugin.engine.cli.spelling import parse_flights
+from nds_plugin.engine.cli.parsing import parse_flights
 from nds_plugin.engine.cli.terminal import map_field
 from nds_plugin.jobs import options
 from nds_plugin.jobs.requests import MapJob

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
+from nds_plugin.agronomy.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
+from nds_plugin.agronomy.totals import Costs
+from nds_plugin.agronomy.units import PRODUCTS, UNITS, Product
 from nds_plugin.engine.cli.terminal import do, export_zones, zone_field
 from nds_plugin.jobs import options
-from nds_plugin.jobs.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Names, ScoutJob, ZonesJob
-from nds_plugin.jobs.totals import Costs
-from nds_plugin.jobs.units import PRODUCTS, UNITS, Product
 from nds_plugin.jobs.zoning import ZoneSettings, needs_whole_boom
 
 app = typer.Typer()
@@ -121,7 +121,7 @@ def export(
 
 
 def _shapes(path: Path) -> list[str]:
-    from nds_plugin.engine.vectors import read_features
+    from nds_plugin.engine.geo.vectors import read_features
 
     if shapes := [shape.wkt for shape in read_features(path).to_crs(4326).geometries]:
         return shapes

@@ -7,13 +7,13 @@ import typer
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.cli.maps import Bands, Dates, Device, ModelFile
-from nds_plugin.engine.cli.spelling import parse_flights
+from nds_plugin.engine.cli.parsing import parse_flights
 from nds_plugin.engine.cli.terminal import do, progress_bar, require_extra
 from nds_plugin.jobs import options
-from nds_plugin.jobs.card import MODEL_SUFFIX, read_card
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import BatchSettings, TeachJob
 from nds_plugin.jobs.zoning import ZoneSettings
+from nds_plugin.records.card import MODEL_SUFFIX, read_card
 
 app = typer.Typer()
 

@@ -12,12 +12,12 @@ import typer
 from rich import progress
 from rich.console import Console
 
-from nds_plugin.jobs.displays import DISPLAYS
+from nds_plugin.agronomy.displays import DISPLAYS
+from nds_plugin.agronomy.totals import Costs
 from nds_plugin.jobs.errors import HighDoseError, NdsError
 from nds_plugin.jobs.rates import describe
 from nds_plugin.jobs.requests import ExportJob, Job, MapJob, ZonesJob
 from nds_plugin.jobs.results import Export, Progress, Run, Zoning
-from nds_plugin.jobs.totals import Costs
 
 
 @contextmanager

@@ -9,11 +9,11 @@ import typer
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.cli.terminal import progress_bar, require_extra
-from nds_plugin.engine.training.recipes import PRESETS, Recipe
 from nds_plugin.jobs import options
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import Progress
-from nds_plugin.jobs.staging import require_empty, require_new, staged
+from nds_plugin.lab.training.recipes import PRESETS, Recipe
+from nds_plugin.records.staging import require_empty, require_new, staged
 
 app = typer.Typer()
 
@@ -26,7 +26,7 @@ Fields = Annotated[
     ),
 ]
 Steps = Annotated[int | None, typer.Option(min=1, help="Batches to learn from.", show_default="the preset's")]
-Reduced = Annotated[bool, typer.Option("--reduced", help="A small network on small crops, for a CPU.")]
+Resampled = Annotated[bool, typer.Option("--reduced", help="A small network on small crops, for a CPU.")]
 NoPretrained = Annotated[bool, typer.Option("--no-pretrained", help="Start the encoder from random weights.")]
 
 
@@ -39,8 +39,8 @@ def simulate(
     healthy: Annotated[bool, typer.Option("--healthy", help="No stress, only its look-alikes.")] = False,
 ) -> None:
     """Write three flights of an invented field, with the truth about it."""
-    from nds_plugin.engine.training.season_files import write_season
-    from nds_plugin.engine.training.simulator import season
+    from nds_plugin.lab.simulator import season
+    from nds_plugin.lab.training.season_files import write_season
 
     require_empty(out)
     with staged(out) as staging, progress_bar() as report:
@@ -58,7 +58,7 @@ def train(
     seed: Seed = 0,
     start_from: Annotated[Path | None, typer.Option(help="A model to go on from, best with few fields.")] = None,
     keep: Annotated[float, typer.Option(min=0, max=1, help="The share of that model to average back in.")] = 0,
-    reduced: Reduced = False,
+    reduced: Resampled = False,
     no_pretrained: NoPretrained = False,
     devices: Annotated[int | None, typer.Option(min=1, help="How many GPUs.", show_default="all")] = None,
     precision: Annotated[str | None, typer.Option(help=f"One of {', '.join(PRECISIONS)}; mixed on a GPU.")] = None,
@@ -70,8 +70,8 @@ def train(
         raise NdsError("--keep is a share of the model to go on from: give --start-from too.")
     require_new(out)
     require_extra("lightning", "train")
-    from nds_plugin.engine.training import train as training
-    from nds_plugin.engine.training.fit import Hardware
+    from nds_plugin.lab.training import train as training
+    from nds_plugin.lab.training.fit import Hardware
 
     recipe = _adjusted(PRESETS[preset], steps, reduced, no_pretrained)
     chosen = {"preset": preset != "default" and preset, "steps": recipe.steps, "start-from": start_from, "keep": keep}
@@ -90,15 +90,15 @@ def compare(
     only: Annotated[list[str] | None, typer.Option(help="Just this preset. Repeat it for more.")] = None,
     steps: Steps = None,
     seed: Seed = 0,
-    reduced: Reduced = False,
+    reduced: Resampled = False,
     no_pretrained: NoPretrained = False,
 ) -> None:
     """Train every variant in the paper's tables, and print the tables. Run it again to resume."""
     presets = [options.choice("The preset", name, list(PRESETS)[1:]) for name in only or ()]
     require_extra("lightning", "train")
-    from nds_plugin.engine.evaluation import comparison
-    from nds_plugin.engine.training.fit import Hardware
-    from nds_plugin.engine.training.train import Training
+    from nds_plugin.lab.evaluation import comparison
+    from nds_plugin.lab.training.fit import Hardware
+    from nds_plugin.lab.training.train import Training
 
     command = _command("compare", fields, seed, {"steps": steps, "reduced": reduced, "no-pretrained": no_pretrained})
     job = Training(out, Recipe(), tuple(fields or ()), seed, command=command, hardware=Hardware(devices=1))
@@ -122,8 +122,8 @@ def evaluate(
         require_new(sheet)
     if test_split is not None and not fields:
         raise NdsError("--test-split is for labelled fields: give their folder too.")
-    from nds_plugin.engine.evaluation.report import on_labelled, on_simulated
-    from nds_plugin.engine.evaluation.sheet import Sheet
+    from nds_plugin.lab.evaluation.report import on_labelled, on_simulated
+    from nds_plugin.lab.evaluation.sheet import Sheet
 
     pictures = Sheet(sheet)
     with progress_bar() as report:

@@ -5,16 +5,16 @@ import shutil
 import unicodedata
 from pathlib import Path
 
+from nds_plugin.agronomy.displays import DISPLAYS
 from nds_plugin.engine.export import adapt, dji, geojson, isoxml, kml, shapefile
 from nds_plugin.engine.export.proof import add_up, prove
 from nds_plugin.engine.export.review import review
 from nds_plugin.engine.export.target import Target
 from nds_plugin.engine.export.zones_file import read_prescription
-from nds_plugin.jobs.displays import DISPLAYS
 from nds_plugin.jobs.errors import HighDoseError
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import Export
-from nds_plugin.jobs.staging import free_stem, require_space
+from nds_plugin.records.staging import free_stem, require_space
 
 LONGEST_STEM = 18  # with a number added, within the 20 characters of the strictest display
 _WRITERS = {

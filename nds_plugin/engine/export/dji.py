@@ -6,7 +6,7 @@ from nds_plugin.engine.export.prescription import Prescription
 from nds_plugin.engine.export.rate_grid import cell_size_m, read_geotiff, to_grid, write_geotiff
 from nds_plugin.engine.export.shapefile import write_labelled
 from nds_plugin.engine.export.target import Target, Written
-from nds_plugin.engine.vectors import Features, polygons_of
+from nds_plugin.engine.geo.vectors import Features, polygons_of
 
 
 def write(prescription: Prescription, target: Target) -> Written:

@@ -2,7 +2,7 @@
 
 from nds_plugin.engine.export.prescription import Prescription
 from nds_plugin.engine.export.target import Target, Written
-from nds_plugin.engine.vectors import read_polygons, write_polygons
+from nds_plugin.engine.geo.vectors import read_polygons, write_polygons
 
 
 def write(prescription: Prescription, target: Target) -> Written:

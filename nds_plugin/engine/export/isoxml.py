@@ -7,13 +7,13 @@ import shapely
 from rasterio.transform import Affine
 
 from nds_plugin import __version__
+from nds_plugin.agronomy.units import Unit
 from nds_plugin.engine.export.markup import Element, add, save
 from nds_plugin.engine.export.prescription import Prescription, rated
 from nds_plugin.engine.export.rate_grid import RateGrid, cell_size_m, to_grid
 from nds_plugin.engine.export.target import Target, Written, require_at_most
-from nds_plugin.engine.vectors import Features, polygons_of
+from nds_plugin.engine.geo.vectors import Features, polygons_of
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.units import Unit
 
 VOLUME_DDI, MASS_DDI = "0001", "0006"
 STORED_PER_METRIC = {VOLUME_DDI: 10_000, MASS_DDI: 100}  # 0.01 mm³/m² in a L/ha; mg/m² in a kg/ha

@@ -7,11 +7,11 @@ import numpy as np
 import shapely
 from pyproj import CRS
 
-from nds_plugin.engine.arrays import Floats
-from nds_plugin.engine.vectors import Features, Geometries, polygonal, reproject
+from nds_plugin.agronomy.units import Product, Unit
+from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.engine.geo.vectors import Features, Geometries, polygonal, reproject
 from nds_plugin.jobs import zoning
 from nds_plugin.jobs.requests import Names
-from nds_plugin.jobs.units import Product, Unit
 
 OVERLAP_TOLERANCE_M = 0.05
 

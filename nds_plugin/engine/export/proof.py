@@ -3,12 +3,12 @@
 import numpy as np
 import shapely
 
-from nds_plugin.engine.arrays import Floats
+from nds_plugin.agronomy.totals import RateArea, Totals
 from nds_plugin.engine.export.prescription import Prescription
 from nds_plugin.engine.export.target import Written
-from nds_plugin.engine.vectors import Features, intersecting
+from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.engine.geo.vectors import Features, intersecting
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.totals import RateArea, Totals
 
 ROUNDING_M = 0.01
 RATE_STEP = 0.006  # ISOXML stores kg/ha in hundredths

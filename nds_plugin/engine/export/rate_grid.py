@@ -11,9 +11,9 @@ from pyproj import Geod
 from rasterio.features import rasterize
 from rasterio.transform import Affine
 
-from nds_plugin.engine.arrays import Floats
 from nds_plugin.engine.export.prescription import Prescription, rated
-from nds_plugin.engine.vectors import Features, for_rasterio, reproject, trace
+from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.engine.geo.vectors import Features, for_rasterio, polygonize, reproject
 from nds_plugin.jobs.errors import NdsError
 
 FINEST_M, COARSEST_M = 1, 3
@@ -27,7 +27,7 @@ class RateGrid:
 
     def zones(self, prescription: Prescription) -> Features:
         values, codes = np.unique(self.rates, return_inverse=True)
-        polygons, found = trace(codes.reshape(self.rates.shape) + 1, self.transform)
+        polygons, found = polygonize(codes.reshape(self.rates.shape) + 1, self.transform)
         return rated(polygons, values[found - 1] / prescription.unit.metric)
 
 

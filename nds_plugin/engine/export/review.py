@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from nds_plugin.agronomy.measures import BY_AREA_UNIT
+from nds_plugin.engine.analysis.marks import read_marks
 from nds_plugin.engine.export.prescription import Prescription
-from nds_plugin.engine.prescription.marks import read_marks
-from nds_plugin.engine.vectors import Geometries
+from nds_plugin.engine.geo.vectors import Geometries
 from nds_plugin.jobs import zoning
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.measures import BY_AREA_UNIT
 from nds_plugin.jobs.results import MARKS_FILE, RUN_FILE, read_run
 
 SCOUTED_REACH_M = 20  # zones overhang the patch that a scout confirmed by up to a cell
@@ -34,7 +34,7 @@ def review(prescription: Prescription, run_folder: Path) -> Iterator[str]:
         run = read_run(run_folder)
         if run.ahead:
             yield f"These zones are a forecast, {run.days_ahead} days ahead."
-        yield from run.notices
+        yield from map(str, run.notices)
 
 
 def _on_scouting(prescription: Prescription, treated: Geometries, run_folder: Path) -> Iterator[str]:

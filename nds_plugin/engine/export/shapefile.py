@@ -7,7 +7,7 @@ import shapely
 
 from nds_plugin.engine.export.prescription import Prescription, rated
 from nds_plugin.engine.export.target import Target, Written, require_at_most
-from nds_plugin.engine.vectors import Features, polygons_of, read_polygons, write_polygons
+from nds_plugin.engine.geo.vectors import Features, polygons_of, read_polygons, write_polygons
 from nds_plugin.jobs.errors import NdsError
 
 LONGEST_TEXT_BYTES = 254

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from nds_plugin.engine.vectors import Features
-from nds_plugin.jobs.displays import Display
+from nds_plugin.agronomy.displays import Display
+from nds_plugin.engine.geo.vectors import Features
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import ExportJob
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import shapely
 
-from nds_plugin.engine.arrays import Floats, Mask
+from nds_plugin.agronomy.units import NITROGEN_UNITS, PRODUCT_UNITS, UNITS, Product, Unit
 from nds_plugin.engine.export.prescription import OVERLAP_TOLERANCE_M, Prescription
+from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.engine.geo.vectors import Features, intersecting, read_polygons
 from nds_plugin.engine.prescription.rates import rates_by_class, zone_classes
-from nds_plugin.engine.vectors import Features, intersecting, read_polygons
 from nds_plugin.jobs import options, zoning
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import Names
-from nds_plugin.jobs.units import NITROGEN_UNITS, PRODUCT_UNITS, UNITS, Product, Unit
 
 
 def read_prescription(path: Path, rates: Rates, names: Names) -> Prescription:

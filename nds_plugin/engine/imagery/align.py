@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from scipy import fft, ndimage
 
-from nds_plugin.engine.arrays import Floats, Mask
-from nds_plugin.engine.grid import Grid
-from nds_plugin.engine.imagery.reduce import Reduced
+from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.imagery.resample import Resampled
 
 MAX_SHIFT_M = 15
 WINDOW_PX = 768
@@ -16,7 +16,7 @@ MIN_PROMINENCE = 7  # standard deviations of the correlation
 MAX_RIVAL = 0.7  # of the peak: rows and tramlines give a ridge or a comb, where a true match gives one peak
 
 
-def find_offsets(flights: list[Reduced], field: Grid) -> list[tuple[float, float] | None]:
+def find_offsets(flights: list[Resampled], field: Grid) -> list[tuple[float, float] | None]:
     """Pixels right and down at which each earlier flight shows the latest's ground; None unless the match is sure."""
     width, height = min(field.width, WINDOW_PX), min(field.height, WINDOW_PX)
     window = field.part((field.width - width) // 2, (field.height - height) // 2, width, height)
@@ -44,9 +44,9 @@ def _vertex(before: float, at: float, after: float) -> float:
     return float((after - before) / (2 * (2 * at - before - after)))
 
 
-def _detail(image: Floats, seen: Mask) -> Floats:
+def _detail(image: Floats, valid: Mask) -> Floats:
     """Local contrast, without the mosaic's own edge, which says where it was cut and not where the crop is."""
-    inner = ndimage.binary_erosion(seen, iterations=2)
+    inner = ndimage.binary_erosion(valid, iterations=2)
     brightness = np.log(np.maximum(image[0] + image[1], 1e-6)) * inner
     around = ndimage.uniform_filter(brightness, 11) / np.maximum(
         ndimage.uniform_filter(inner.astype(np.float32), 11), 1e-3

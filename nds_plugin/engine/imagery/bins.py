@@ -15,8 +15,8 @@ from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 from scipy import ndimage, sparse
 
-from nds_plugin.engine.arrays import Floats
-from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.imagery.overviews import coarsest_true
 from nds_plugin.engine.imagery.source import Source, opened
 from nds_plugin.jobs.errors import NdsError
@@ -95,10 +95,10 @@ class _Level:
         columns = _spans(to_pixels.c + to_pixels.a * np.arange(area.width + 1), self.dataset.width, chunk_columns)
         sums = np.zeros((len(self.source.bands) + 1, area.height, area.width), np.float32)
         for across, down in product(columns, rows):  # downwards, so a VRT's straddled tiles are still cached
-            pixels, seen = self.source.read(self.dataset, Window.from_slices(down.pixels, across.pixels))
-            if not seen.all():
-                np.copyto(pixels, 0, where=~seen)
-            for total, band in zip(sums, (*pixels, seen), strict=True):
+            pixels, valid = self.source.read(self.dataset, Window.from_slices(down.pixels, across.pixels))
+            if not valid.all():
+                np.copyto(pixels, 0, where=~valid)
+            for total, band in zip(sums, (*pixels, valid), strict=True):
                 total[down.bins, across.bins] += (across.lengths @ (down.lengths @ band.astype(np.float32)).T).T
         sums /= to_pixels.determinant
         return sums

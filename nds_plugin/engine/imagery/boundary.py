@@ -7,9 +7,9 @@ import numpy as np
 import shapely
 from rasterio.features import rasterize, sieve
 
-from nds_plugin.engine.arrays import Mask
-from nds_plugin.engine.imagery.reduce import Reduced
-from nds_plugin.engine.vectors import polygonal, polygons_of, trace
+from nds_plugin.engine.geo.arrays import Mask
+from nds_plugin.engine.geo.vectors import polygonal, polygonize, polygons_of
+from nds_plugin.engine.imagery.resample import Resampled
 
 SMALLEST_FIELD_HA = 0.5
 SPECK_PX = 16
@@ -26,7 +26,7 @@ def split_into_parts(features: Iterable[shapely.Geometry]) -> list[shapely.Geome
     return parts
 
 
-def mostly_flown(parts: list[shapely.Geometry], latest: Reduced) -> list[shapely.Geometry]:
+def mostly_flown(parts: list[shapely.Geometry], latest: Resampled) -> list[shapely.Geometry]:
     """Without the neighbours that the flight only clips, which would otherwise get the base rate."""
     pixels = np.zeros(len(parts) + 1)
     for strip in latest.grid.strips(256):
@@ -36,13 +36,15 @@ def mostly_flown(parts: list[shapely.Geometry], latest: Reduced) -> list[shapely
     return [part for part, shown in zip(parts, shown_m2, strict=True) if shown >= min(part.area / 2, shown_m2.max())]
 
 
-def flown_outline(flights: Sequence[Reduced]) -> shapely.Geometry:
+def flown_outline(flights: Sequence[Resampled]) -> shapely.Geometry:
     """What the latest flight shows, and its gaps where an earlier flight shows that they are field."""
     grid = flights[-1].grid
     *earlier, latest = (np.concatenate([flight.read(strip)[1] for strip in grid.strips(256)]) for flight in flights)
 
-    def outline(seen: Mask) -> shapely.Geometry:
-        return shapely.multipolygons(trace(sieve(np.pad(seen, 4).view(np.uint8), SPECK_PX), grid.grown(4).transform)[0])
+    def outline(valid: Mask) -> shapely.Geometry:
+        return shapely.multipolygons(
+            polygonize(sieve(np.pad(valid, 4).view(np.uint8), SPECK_PX), grid.grown(4).transform)[0]
+        )
 
     filled = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(polygons_of(outline(latest)))))
     return polygonal(filled & outline(np.any([*earlier, latest], axis=0)))

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from platformdirs import user_cache_path
 
 from nds_plugin import __version__
-from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.imagery.source import Source, opened
 
 KEPT_FLIGHTS = 9

@@ -12,7 +12,7 @@ from rasterio.io import DatasetReader
 from rasterio.transform import Affine
 from rasterio.windows import Window
 
-from nds_plugin.engine.arrays import Floats
+from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.imagery.source import Source, opened
 
 SAMPLE_PX = 16  # of the overview, on a side
@@ -44,14 +44,14 @@ def _holds_averages(overview: Source, small: DatasetReader, full: DatasetReader,
     rows, columns = (np.linspace(0, size - SAMPLE_PX, SAMPLES_ACROSS + 2)[1:-1].astype(int) for size in small.shape)
     errors = []
     for top, left in product(rows, columns):
-        stored, seen = overview.read(small, Window(left, top, SAMPLE_PX, SAMPLE_PX))
-        if seen.mean() > 0.9:
+        stored, valid = overview.read(small, Window(left, top, SAMPLE_PX, SAMPLE_PX))
+        if valid.mean() > 0.9:
             under = Window(*scale @ (left, top), *scale @ (SAMPLE_PX, SAMPLE_PX))
             mean, picked = (
                 full.read(overview.bands, window=under, out_shape=stored.shape, resampling=how, out_dtype="float32")
                 for how in (Resampling.average, Resampling.nearest)
             )
-            errors.append([_spread((pixels - mean)[:, seen]) for pixels in (stored, picked)])
+            errors.append([_spread((pixels - mean)[:, valid]) for pixels in (stored, picked)])
     return len(errors) >= FEWEST_SAMPLES and all(stored <= MOST_ERROR * picked > 0 for stored, picked in errors)
 
 

@@ -5,9 +5,9 @@ import rasterio
 from PIL import Image
 from rasterio.enums import Resampling
 
-from nds_plugin.engine.arrays import Floats
-from nds_plugin.engine.grid import Grid
-from nds_plugin.engine.imagery.reduce import Reduced
+from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.imagery.resample import Resampled
 from nds_plugin.engine.imagery.source import Source, opened
 
 
@@ -24,7 +24,7 @@ def thumbnail(source: Source, longest_px: int) -> Image.Image:
     return true_colour(np.where(np.ptp(pixels, axis=0) > 0, pixels, np.nan))
 
 
-def overview(flight: Reduced, area: Grid, longest_px: int) -> Image.Image:
+def overview(flight: Resampled, area: Grid, longest_px: int) -> Image.Image:
     with rasterio.open(flight.path) as dataset:
         shape, window = (3, *fitted(area.shape, longest_px)), area.window_in(flight.grid)
         pixels = dataset.read((1, 2, 3), window=window, out_shape=shape, boundless=True, resampling=Resampling.nearest)
@@ -33,7 +33,7 @@ def overview(flight: Reduced, area: Grid, longest_px: int) -> Image.Image:
 
 def true_colour(pixels: Floats) -> Image.Image:
     """One gain for all three bands, so that a wrong band order looks wrong. Gaps are clear."""
-    seen = np.nan_to_num(pixels).max(axis=0) > 0
-    gain = 125 / max(float(np.nanmedian(pixels.max(axis=0)[seen])), 1e-9) if seen.any() else 0
-    bands = np.concatenate([np.nan_to_num(pixels).clip(0, 1e9) * gain, 255 * seen[None]])
+    valid = np.nan_to_num(pixels).max(axis=0) > 0
+    gain = 125 / max(float(np.nanmedian(pixels.max(axis=0)[valid])), 1e-9) if valid.any() else 0
+    bands = np.concatenate([np.nan_to_num(pixels).clip(0, 1e9) * gain, 255 * valid[None]])
     return Image.fromarray(bands.clip(0, 255).astype(np.uint8).transpose(1, 2, 0))

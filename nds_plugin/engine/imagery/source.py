@@ -16,8 +16,8 @@ from rasterio.transform import Affine, array_bounds
 from rasterio.warp import transform, transform_bounds
 from rasterio.windows import Window
 
-from nds_plugin.engine.arrays import Floats, Mask
-from nds_plugin.engine.grid import Bounds, utm_epsg
+from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.engine.geo.grid import Bounds, utm_epsg
 from nds_plugin.engine.imagery.bands import RGB, colour_in_name, find_alpha, find_infrared, find_rgb
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
@@ -61,12 +61,12 @@ class Source:
         """Stored values (bands, rows, columns), and where they are imagery."""
         stored = dataset.read([*self.bands, self.alpha] if self.alpha else self.bands, window=window)
         pixels = stored[: len(self.bands)]
-        seen = stored[-1] > 0 if self.alpha else np.ones(pixels.shape[1:], bool)
+        valid = stored[-1] > 0 if self.alpha else np.ones(pixels.shape[1:], bool)
         if dataset.mask_flag_enums[self.bands[0] - 1] == [MaskFlags.per_dataset]:
-            seen &= dataset.read_masks(self.bands[0], window=window) > 0
+            valid &= dataset.read_masks(self.bands[0], window=window) > 0
         elif not self.alpha and pixels.dtype == np.uint8 and _is_lossy(dataset):
-            seen &= (pixels.min(axis=0) < 225) & (pixels.max(axis=0) > 30)  # a collar, blurred by compression
-        return pixels, seen & ~self._gaps(pixels)
+            valid &= (pixels.min(axis=0) < 225) & (pixels.max(axis=0) > 30)  # a collar, blurred by compression
+        return pixels, valid & ~self._gaps(pixels)
 
     def _gaps(self, pixels: Floats) -> Mask:
         # No crop is exactly grey, while collars and fill values are, whether or not the file declares them.

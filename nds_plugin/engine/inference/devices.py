@@ -5,13 +5,14 @@ import shutil
 import torch
 
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.notices import DeviceNotice, Notice
 
 CPU = torch.device("cpu")
 BATCH_PX = 2**22  # at most, since each batch also waits in the computer's own memory
 BYTES_PER_PIXEL = 1000  # about twice what the paper's network takes on a CPU, in full precision
 
 
-def choose_device(wanted: str) -> tuple[torch.device, list[str]]:
+def choose_device(wanted: str) -> tuple[torch.device, list[Notice]]:
     """With notices for the user."""
     if wanted == "cpu":
         return CPU, []
@@ -22,7 +23,7 @@ def choose_device(wanted: str) -> tuple[torch.device, list[str]]:
     if torch.backends.mps.is_available():
         return torch.device("mps"), []
     broken = torch.version.cuda and shutil.which("nvidia-smi")
-    return CPU, ["The CPU did the work, as the NVIDIA driver is too old or does not answer: update it."] * bool(broken)
+    return CPU, [DeviceNotice.DRIVER_TOO_OLD()] if broken else []
 
 
 def name_of(device: torch.device) -> str:

@@ -14,10 +14,10 @@ import rasterio
 import rasterio.shutil
 from rasterio.io import DatasetWriter
 
-from nds_plugin.engine.arrays import Floats, Mask
-from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.imagery.field import FieldPart
-from nds_plugin.engine.imagery.reduce import SCRATCH
+from nds_plugin.engine.imagery.resample import SCRATCH
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.inference.tiles import Tiling
 
@@ -47,15 +47,15 @@ def write_probability(
     draft.unlink()
 
 
-def whole_map(runner: Runner, colour: Floats, seen: Mask, days: Sequence[int], horizon: int) -> Floats:
+def whole_map(runner: Runner, colour: Floats, valid: Mask, days: Sequence[int], horizon: int) -> Floats:
     """The same for flights that are already in memory, and 0 where the latest shows nothing."""
-    field = Grid(0, 1, 0, 0, *seen.shape[:0:-1])
+    field = Grid(0, 1, 0, 0, *valid.shape[:0:-1])
     tiling = runner.tiling(field)
     room = [(0, padded - size) for padded, size in zip(tiling.area.shape, field.shape, strict=True)]
-    colour, seen = np.pad(colour, [(0, 0), (0, 0), *room]), np.pad(seen, [(0, 0), *room])
+    colour, valid = np.pad(colour, [(0, 0), (0, 0), *room]), np.pad(valid, [(0, 0), *room])
 
     def read(tile: Grid) -> tuple[Floats, Mask]:
-        return colour[..., *tile.slices_in(field)], seen[:, *tile.slices_in(field)]
+        return colour[..., *tile.slices_in(field)], valid[:, *tile.slices_in(field)]
 
     whole = np.zeros(tiling.area.shape, np.float32)
     for strip, values in _strips([_Scene(tiling, read, list(days))], runner, horizon, lambda done: None):
@@ -76,14 +76,14 @@ def _answers(
     """In order, without the tiles that show no field. Each lane reads its own batch, then runs it."""
 
     def answer(scene: _Scene, batch: list[Grid]) -> Answers:
-        shown = [(tile, colour, seen) for tile in batch for colour, seen in [scene.read(tile)] if seen[-1].any()]
+        shown = [(tile, colour, valid) for tile in batch for colour, valid in [scene.read(tile)] if valid[-1].any()]
         if not shown:
             return []
         tiles, colours, masks = zip(*shown, strict=True)
-        colour, seen = np.stack(colours), np.stack(masks)
+        colour, valid = np.stack(colours), np.stack(masks)
         del shown, colours  # or the network would run beside a second copy
-        probability = runner.probability(colour, seen, scene.days, horizon)
-        return list(zip(tiles, np.where(seen[:, -1], probability, np.nan), strict=True))
+        probability = runner.probability(colour, valid, scene.days, horizon)
+        return list(zip(tiles, np.where(valid[:, -1], probability, np.nan), strict=True))
 
     size = runner.batch_tiles
     work = [(scene, scene.tiling.tiles) for scene in scenes]

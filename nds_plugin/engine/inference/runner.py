@@ -12,14 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nds_plugin.engine.arrays import Floats, Mask, exactly
-from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.geo.arrays import Floats, Mask, exactly
+from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.inference.devices import CPU, choose_device, name_of, tiles_that_fit
 from nds_plugin.engine.inference.tiles import TILE_PX, Tiling
 from nds_plugin.engine.models.files import Model, load_model
 from nds_plugin.engine.models.folding import folded
 from nds_plugin.engine.models.network import STRIDE
-from nds_plugin.jobs.card import model_digest
+from nds_plugin.jobs.notices import DeviceNotice
+from nds_plugin.records.card import model_digest
 
 # EfficientNet pools over all that it is shown, so its answer depends on the tile. This takes a square mile whole.
 POOLING_TILE_PX = 1664
@@ -57,34 +58,34 @@ class Runner:
         """Snapping keeps the network's stride on the same ground however the mosaics were cut."""
         return Tiling(field.snapped(STRIDE), STRIDE, self.tile_px)
 
-    def probability(self, colour: Floats, seen: Mask, days: list[int], horizon: int) -> Floats:
+    def probability(self, colour: Floats, valid: Mask, days: list[int], horizon: int) -> Floats:
         """(tiles, rows, columns) from inputs shaped as `StressNet.forward` takes them."""
         if self.card.paper:
-            colour, seen = exactly(self.card.most_flights, colour, 1), exactly(self.card.most_flights, seen, 1)
+            colour, valid = exactly(self.card.most_flights, colour, 1), exactly(self.card.most_flights, valid, 1)
         device, half, step = self.device, self._half, self.batch_tiles
-        if len(seen) > step:
-            parts = (slice(start, start + step) for start in range(0, len(seen), step))
-            return np.concatenate([self.probability(colour[part], seen[part], days, horizon) for part in parts])
+        if len(valid) > step:
+            parts = (slice(start, start + step) for start in range(0, len(valid), step))
+            return np.concatenate([self.probability(colour[part], valid[part], days, horizon) for part in parts])
         try:
-            answers = self._forward(device, half, colour, seen, np.tile(days, (len(seen), 1)), horizon)
+            answers = self._forward(device, half, colour, valid, np.tile(days, (len(valid), 1)), horizon)
             if not half or np.isfinite(answers).all():
                 return answers
             self._half = False  # it overflowed
         except RuntimeError as error:
             if device == CPU:
                 raise
-            if isinstance(error, torch.cuda.OutOfMemoryError) and len(seen) > 1:
-                self.batch_tiles = len(seen) // 2
+            if isinstance(error, torch.cuda.OutOfMemoryError) and len(valid) > 1:
+                self.batch_tiles = len(valid) // 2
             else:
                 self._fall_back(error)
-        return self.probability(colour, seen, days, horizon)
+        return self.probability(colour, valid, days, horizon)
 
     def _forward(
-        self, device: torch.device, half: bool, colour: Floats, seen: Mask, days: Floats, horizon: int
+        self, device: torch.device, half: bool, colour: Floats, valid: Mask, days: Floats, horizon: int
     ) -> Floats:
         on_cuda = device.type == "cuda"
         with torch.inference_mode(), self._own_stream() if on_cuda else nullcontext():
-            inputs = [torch.from_numpy(np.ascontiguousarray(array)) for array in (colour, seen, days)]
+            inputs = [torch.from_numpy(np.ascontiguousarray(array)) for array in (colour, valid, days)]
             inputs = [
                 part.pin_memory().to(device, non_blocking=True) if on_cuda else part.to(device) for part in inputs
             ]
@@ -104,7 +105,7 @@ class Runner:
     def _fall_back(self, error: RuntimeError) -> None:
         reason = str(error).strip().partition("\n")[0][:120]
         self.device, self.batch_tiles, self._half, self.has_fallen_back = CPU, 1, False, True
-        self.notices = [f"The CPU did the work, as the graphics card failed ({reason})."]
+        self.notices = [DeviceNotice.GPU_FAILED(reason=reason)]
 
 
 def loaded(model: Path, device: str) -> Runner:

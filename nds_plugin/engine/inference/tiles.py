@@ -6,8 +6,8 @@ from itertools import groupby
 
 import numpy as np
 
-from nds_plugin.engine.arrays import Floats
-from nds_plugin.engine.grid import Grid
+from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.engine.geo.grid import Grid
 
 TILE_PX = 864  # a square mile at 2 m is one tile, and so has no seams at all
 OVERLAP_PX = 256  # the network looks over 100 pixels away, so with less a patch on a seam can change

@@ -26,9 +26,9 @@ class Correction(nn.Module):
         return REACH * shift[..., 0]
 
 
-def colour_clues(colours: Tensor, seen: Tensor) -> Tensor:
+def colour_clues(colours: Tensor, valid: Tensor) -> Tensor:
     """Nine planes of colour, at half size: near each pixel, and that against the pixel itself and its surroundings."""
-    own = avg_pool2d(torch.cat([colours * seen, seen], dim=1), 2)
+    own = avg_pool2d(torch.cat([colours * valid, valid], dim=1), 2)
     own, near, far = (
         sums[:, :-1] / sums[:, -1:].clamp(min=0.01) for sums in (own, _blur(own, NEAR_PX), _blur(own, FAR_PX))
     )

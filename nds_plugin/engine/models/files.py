@@ -9,8 +9,8 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from nds_plugin.engine.models.network import StressNet
-from nds_plugin.jobs.card import FORMAT_VERSION, Card, read_card, reading_model
 from nds_plugin.jobs.codec import encode
+from nds_plugin.records.card import FORMAT_VERSION, Card, read_card, reading_model
 
 _LESSON = "lesson."
 

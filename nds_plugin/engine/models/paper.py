@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d
 
 from nds_plugin.engine.models.convlstm import ConvLSTM
-from nds_plugin.jobs.card import PaperArchitecture
+from nds_plugin.records.card import PaperArchitecture
 
 ENCODERS = {
     "efficientnet-b5": "tf_efficientnet_b5.aa_in1k",
@@ -30,9 +30,9 @@ class PaperNet(nn.Module):
         self.inputs = architecture.inputs
         self.body = LAYOUTS[architecture.layout](_Parts(architecture, pretrained))
 
-    def forward(self, colour: Tensor, seen: Tensor, days: Tensor) -> Tensor:
+    def forward(self, colour: Tensor, valid: Tensor, days: Tensor) -> Tensor:
         """As `StressNet.forward`, with one horizon. Layouts without a sequence give only the last step."""
-        bands = torch.cat([_input(name, colour) for name in self.inputs], dim=2) * seen.unsqueeze(2)
+        bands = torch.cat([_input(name, colour) for name in self.inputs], dim=2) * valid.unsqueeze(2)
         logits = self.body([flight.contiguous(memory_format=torch.channels_last) for flight in bands.unbind(1)])
         return torch.stack(logits, dim=1)
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d, conv_transpose2d, pad
 
 from nds_plugin.engine.models.paper import Recurrent, Steps
-from nds_plugin.jobs.card import PaperArchitecture
+from nds_plugin.records.card import PaperArchitecture
 
 CPU_BLOCK_PX, GPU_BLOCK_PX = 192, 1024
 # Which of a kernel's three taps fall on one pixel of an image that is then doubled, for four outputs in a row.

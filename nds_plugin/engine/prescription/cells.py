@@ -10,8 +10,8 @@ from pyproj import CRS, Geod, Transformer
 from rasterio.transform import Affine
 from scipy import ndimage
 
-from nds_plugin.engine.arrays import Floats, Mask
-from nds_plugin.engine.vectors import Geometries, covered, reproject
+from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.engine.geo.vectors import Geometries, rasterize_mask, reproject
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.zoning import ZoneSettings
 
@@ -52,7 +52,7 @@ class Cells:
         return np.asarray(values.reshape(len(values), -1, self.sections).mean(axis=2).repeat(self.sections, axis=1))
 
     def touching(self, shapes: Geometries) -> Mask:
-        return covered(shapes, self.shape, self.transform, touched=True)
+        return rasterize_mask(shapes, self.shape, self.transform, touched=True)
 
 
 def lay_cells(field: shapely.Geometry, crs: CRS, settings: ZoneSettings) -> Cells:

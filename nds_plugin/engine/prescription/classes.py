@@ -6,10 +6,10 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from nds_plugin.engine.arrays import Floats, Integers, Mask
+from nds_plugin.engine.analysis.stress_map import StressMap
+from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
+from nds_plugin.engine.geo.vectors import Geometries
 from nds_plugin.engine.prescription.cells import CELL_LENGTH_M, Cells, from_wgs84
-from nds_plugin.engine.prescription.stress_map import StressMap
-from nds_plugin.engine.vectors import Geometries
 from nds_plugin.jobs import zoning
 from nds_plugin.jobs.zoning import ZoneSettings
 
@@ -32,7 +32,7 @@ def classify(stress: StressMap, cells: Cells, settings: ZoneSettings) -> Integer
     field_share = share(stress.inside)
     in_field, area_ha = field_share > 0, field_share * cells.cell_ha
     # A pixel's grace, or the ragged rim of every mosaic would be a zone.
-    unseen = in_field & (share(stress.inside & ~ndimage.binary_dilation(stress.seen)) >= 0.5 * field_share)
+    unseen = in_field & (share(stress.inside & ~ndimage.binary_dilation(stress.valid)) >= 0.5 * field_share)
     stressed, ruled_out = share(_with_margin(stress, settings)), share(stress.ruled_out)
     treat = in_field & ~unseen & (stressed >= STRESSED_SHARE * field_share) & (stressed > ruled_out)
     treat &= ~_small(treat, area_ha, settings.min_area_ha, spared=share(stress.confirmed) > 0)
@@ -54,7 +54,7 @@ def _with_margin(stress: StressMap, settings: ZoneSettings) -> Mask:
     if not (settings.margin_m and stressed.any()):
         return stressed
     near = ndimage.distance_transform_edt(~stressed) * math.sqrt(stress.pixel_ha * 10_000) <= settings.margin_m
-    return np.asarray(near & stress.seen & ~stress.ruled_out)
+    return np.asarray(near & stress.valid & ~stress.ruled_out)
 
 
 def _small(chosen: Mask, area_ha: Floats, min_area_ha: float, spared: Mask) -> Mask:

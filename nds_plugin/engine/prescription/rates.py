@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from nds_plugin.engine.arrays import Floats
-from nds_plugin.engine.vectors import Features
+from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.engine.geo.vectors import Features
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.zoning import NO_SPRAY
 

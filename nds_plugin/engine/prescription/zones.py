@@ -4,11 +4,11 @@ import numpy as np
 import shapely
 from rasterio.transform import Affine
 
-from nds_plugin.engine.arrays import Integers
+from nds_plugin.engine.analysis.stress_map import RunMaps
+from nds_plugin.engine.geo.arrays import Integers
+from nds_plugin.engine.geo.vectors import Features, Geometries, polygonize, polygons_of
 from nds_plugin.engine.prescription.cells import Cells, lay_cells
 from nds_plugin.engine.prescription.classes import FIRST_STRESS, NO_SPRAY, UNSEEN, class_names, classify
-from nds_plugin.engine.prescription.stress_map import RunMaps
-from nds_plugin.engine.vectors import Features, Geometries, polygons_of, trace
 from nds_plugin.jobs.results import Zoning
 from nds_plugin.jobs.zoning import ZoneSettings
 
@@ -21,7 +21,7 @@ def make_zones(maps: RunMaps, settings: ZoneSettings, file: str) -> tuple[Featur
         cells = lay_cells(stress.field, stress.crs, settings)
         zones, codes = _cut(stress.field, cells, classify(stress, cells, settings))
         stressed, treated = stress.probability >= settings.threshold, stress.under(zones[codes >= FIRST_STRESS])
-        kinds = (stressed, stressed & ~treated, treated & stress.seen & ~stressed)
+        kinds = (stressed, stressed & ~treated, treated & stress.valid & ~stressed)
         outlines.append(zones)
         classes.append(codes)
         pixel_areas.append([np.count_nonzero(kind) * stress.pixel_ha for kind in kinds])
@@ -40,7 +40,7 @@ def make_zones(maps: RunMaps, settings: ZoneSettings, file: str) -> tuple[Featur
 
 def _cut(field: shapely.Geometry, cells: Cells, cell_codes: Integers) -> tuple[Geometries, Integers]:
     """Done in cell coordinates, where neighbours share their edges exactly."""
-    traced, _ = trace(cell_codes, Affine.identity())
+    traced, _ = polygonize(cell_codes, Affine.identity())
     field = shapely.affinity.affine_transform(field, (~cells.transform).to_shapely())
     edges = shapely.union_all([field.boundary, *shapely.boundary(traced)], grid_size=1e-4)
     faces = polygons_of(shapely.polygonize([edges]))

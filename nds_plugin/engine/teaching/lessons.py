@@ -9,12 +9,12 @@ import shapely
 import torch
 from torch import Tensor
 
-from nds_plugin.engine.arrays import Floats, Mask
-from nds_plugin.engine.grid import Grid
-from nds_plugin.engine.imagery.survey import Survey
+from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.geo.vectors import Features, rasterize_on
+from nds_plugin.engine.imagery.stack import ImageStack
 from nds_plugin.engine.inference.tiles import OVERLAP_PX, TILE_PX
 from nds_plugin.engine.models.network import STRIDE, StressNet
-from nds_plugin.engine.vectors import Features, covered_on
 
 PIXELS_PER_MARK, UNMARKED_PIXELS = 200, 5000
 
@@ -29,9 +29,9 @@ class Lesson:
         return Lesson(self.marked[marks], self.verdicts[marks], self.unmarked)
 
 
-def clues_of(network: StressNet, colour: Floats, seen: Mask, days: list[int]) -> Tensor:
+def clues_of(network: StressNet, colour: Floats, valid: Mask, days: list[int]) -> Tensor:
     with torch.no_grad():
-        return network.clues(torch.from_numpy(colour)[None], torch.from_numpy(seen)[None], torch.tensor([days]))[0]
+        return network.clues(torch.from_numpy(colour)[None], torch.from_numpy(valid)[None], torch.tensor([days]))[0]
 
 
 def under(clues: Tensor, ground: Mask, every: int = 1) -> Tensor:
@@ -39,7 +39,7 @@ def under(clues: Tensor, ground: Mask, every: int = 1) -> Tensor:
     return clues[rows, columns]
 
 
-def read_lesson(network: StressNet, field: Survey, marks: Features) -> Lesson | None:
+def read_lesson(network: StressNet, field: ImageStack, marks: Features) -> Lesson | None:
     """Without the marks that lie off the field. Where marks overlap, ruling out wins, as it does in the zones."""
     verdicts, index = marks.columns["stress"], shapely.STRtree(marks.geometries)
     marked: dict[int, list[Tensor]] = defaultdict(list)
@@ -47,15 +47,15 @@ def read_lesson(network: StressNet, field: Survey, marks: Features) -> Lesson | 
     for part in field.parts:
         for core in _squares(part.grid.snapped(STRIDE)):
             area = core.grown(OVERLAP_PX // 2)
-            colour, seen = part.read(area)
-            shown = np.pad(seen[-1][core.slices_in(area)], OVERLAP_PX // 2)
+            colour, valid = part.read(area)
+            shown = np.pad(valid[-1][core.slices_in(area)], OVERLAP_PX // 2)
             if not shown.any():
                 continue
-            clues = clues_of(network, colour, seen, part.days)
-            ruled_out = covered_on(area, marks.geometries[verdicts == 0])
-            unmarked.append(under(clues, shown & ~covered_on(area, marks.geometries), every))
+            clues = clues_of(network, colour, valid, part.days)
+            ruled_out = rasterize_on(area, marks.geometries[verdicts == 0])
+            unmarked.append(under(clues, shown & ~rasterize_on(area, marks.geometries), every))
             for mark in index.query(shapely.box(*core.bounds)):
-                ground = shown & covered_on(area, marks.geometries[[mark]]) & ~(ruled_out & bool(verdicts[mark]))
+                ground = shown & rasterize_on(area, marks.geometries[[mark]]) & ~(ruled_out & bool(verdicts[mark]))
                 if ground.any():
                     marked[mark].append(under(clues, ground))
     if not marked:

@@ -11,20 +11,20 @@ from pyproj import CRS
 from torch import Tensor
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.imagery.survey import survey
+from nds_plugin.engine.analysis.marks import read_marks
+from nds_plugin.engine.imagery.stack import stack_flights
 from nds_plugin.engine.models.correction import Correction
 from nds_plugin.engine.models.files import Model, load_model, save_model
 from nds_plugin.engine.models.network import StressNet
-from nds_plugin.engine.prescription.marks import read_marks
 from nds_plugin.engine.stages import Stages
 from nds_plugin.engine.teaching.lessons import Lesson, pack, read_lesson, unpack
 from nds_plugin.engine.teaching.tuning import CHANNELS, fit_correction, flags, rehearsal
-from nds_plugin.jobs.card import Card, Figure, reading_model
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import TeachJob
 from nds_plugin.jobs.results import FIELD_FILE, MARKS_FILE, Comparison, Teaching, read_run
-from nds_plugin.jobs.staging import require_new
+from nds_plugin.records.card import Card, Figure, reading_model
+from nds_plugin.records.staging import require_new
 
 FEWEST_TO_TEST, FOLDS = 6, 3
 MOST_MARKS, MOST_FIELDS = 500, 100
@@ -84,7 +84,9 @@ def _lesson(
     run, labels = read_run(job.run), job.labels or job.run / MARKS_FILE
     if not labels.exists():
         raise NdsError(f"{labels} does not exist: check the path.")
-    field = survey(job.flights or run.flights, job.run / FIELD_FILE if run.boundary else None, card, cache, report)
+    field = stack_flights(
+        job.flights or run.flights, job.run / FIELD_FILE if run.boundary else None, card, cache, report
+    )
     marks = read_marks(labels, CRS(field.grid.epsg), kind="")
     marks = marks.take(shapely.intersects(marks.geometries, shapely.box(*field.grid.bounds)))
     if len(marks.geometries) > MOST_MARKS:

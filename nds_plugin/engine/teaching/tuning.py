@@ -9,9 +9,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from nds_plugin.engine.models.correction import Correction
 from nds_plugin.engine.models.network import StressNet
 from nds_plugin.engine.teaching.lessons import Lesson, clues_of, under
-from nds_plugin.engine.training.samples import season_field
-from nds_plugin.engine.training.simulator.season import simulate
-from nds_plugin.jobs.card import Card
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.samples import season_field
+from nds_plugin.records.card import Card
 
 CHANNELS = 32
 STEPS, BATCH, RATE, WEIGHT_DECAY = 600, 256, 0.01, 0.3
@@ -27,7 +27,7 @@ def rehearsal(network: StressNet, card: Card) -> Tensor:
     for number in range(SEASONS):
         season = simulate([number, 0, 0, 3], size=SEASON_PX, pixel_m=card.pixel_m, flights=min(3, 1 + number % 6))
         field = season_field(season, card)
-        pixels.append(under(clues_of(network, field.colour, field.seen, list(field.days)), field.seen[-1], every=3))
+        pixels.append(under(clues_of(network, field.colour, field.valid, list(field.days)), field.valid[-1], every=3))
     clues = torch.cat(pixels)
     return clues[torch.multinomial(clues[:, 0].sigmoid() + 0.1, STEPS * BATCH, True, generator=_seeded())]
 

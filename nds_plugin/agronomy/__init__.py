@@ -1,0 +1,1 @@
+"""Units, products, causes, machines, displays and totals. Standard library only."""

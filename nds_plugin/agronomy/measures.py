@@ -1,0 +1,43 @@
+"""Areas and lengths as the user likes to read them. They are always stored in hectares and metres."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from string import Formatter
+
+HECTARES_PER_ACRE = 0.40468564224
+METRES_PER_FOOT = 0.3048
+
+
+@dataclass(frozen=True)
+class Measures(Formatter):
+    """A unit of area and a unit of length."""
+
+    area_unit: str
+    hectares: float  # in one of those
+    length_unit: str
+    metres: float
+
+    def area(self, hectares: float, decimals: int = 2) -> str:
+        """Such as '1.25 ha'."""
+        return f"{hectares / self.hectares:,.{decimals}f} {self.area_unit}"
+
+    def length(self, metres: float) -> str:
+        """Such as '78.74 ft'."""
+        return f"{round(metres / self.metres, 2):,g} {self.length_unit}"
+
+    def fill(self, template: str, values: Mapping[str, object]) -> str:
+        """As `str.format`, where `{size:area}` takes hectares and `{width:length}` takes metres."""
+        return self.vformat(template, (), values)
+
+    def format_field(self, value: float, format_spec: str) -> str:
+        """Writes one value of a template."""
+        if format_spec == "area":
+            return self.area(value)
+        if format_spec == "length":
+            return self.length(value)
+        return format(value, format_spec)
+
+
+METRIC = Measures("ha", 1, "m", 1)
+US = Measures("ac", HECTARES_PER_ACRE, "ft", METRES_PER_FOOT)
+BY_AREA_UNIT = {measures.area_unit: measures for measures in (METRIC, US)}

@@ -1,0 +1,68 @@
+"""A run's probability raster, read a field at a time, with what scouts found laid over it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import shapely
+from pyproj import CRS
+from rasterio.features import geometry_window
+from rasterio.transform import Affine
+
+from nds_plugin.engine.analysis.marks import no_marks, read_marks
+from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.engine.geo.vectors import Geometries, polygonize, rasterize_mask, read_polygons
+from nds_plugin.engine.imagery.source import opened
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.results import FIELD_FILE, MARKS_FILE, PROBABILITY_FILE
+
+
+@dataclass(frozen=True)
+class StressMap:
+    field: shapely.Geometry
+    probability: Floats  # NaN where unseen or outside the field; 1 or 0 where marked
+    inside: Mask
+    confirmed: Mask
+    ruled_out: Mask
+    transform: Affine
+    crs: CRS
+
+    @property
+    def pixel_ha(self) -> float:
+        return abs(float(self.transform.determinant)) / 10_000
+
+    @property
+    def valid(self) -> Mask:
+        return ~np.isnan(self.probability)
+
+    def under(self, shapes: Geometries) -> Mask:
+        return rasterize_mask(shapes, self.probability.shape, self.transform)
+
+
+class RunMaps:
+    """The fields of a run folder, one `StressMap` at a time. Without a field file, all that was seen is field."""
+
+    def __init__(self, run: Path, with_marks: bool = True) -> None:
+        self.path = run / PROBABILITY_FILE
+        if not self.path.is_file():
+            raise NdsError(f"{run} holds no {PROBABILITY_FILE}: choose a folder that Detect or Predict made.")
+        with opened(self.path, str(self.path)) as dataset:
+            self.crs = CRS(dataset.crs)
+            if (run / FIELD_FILE).exists():
+                outlines = read_polygons(run / FIELD_FILE).to_crs(self.crs).geometries
+            else:
+                outlines = polygonize(dataset.read_masks(1) > 0, dataset.transform)[0]
+        # Blocks that touch are judged apart but driven as one.
+        self.fields = list(shapely.get_parts(shapely.union_all(outlines)))
+        self.marks = read_marks(run / MARKS_FILE, self.crs) if with_marks else no_marks(self.crs)
+
+    def read(self, field: shapely.Geometry) -> StressMap:
+        with opened(self.path, str(self.path)) as dataset:
+            window = geometry_window(dataset, [field], boundless=True)
+            values = dataset.read(1, window=window, boundless=True, masked=True, out_dtype="float32").filled(np.nan)
+            transform = dataset.window_transform(window)
+        inside, verdicts = rasterize_mask([field], values.shape, transform), self.marks.columns["stress"]
+        ruled_out = inside & rasterize_mask(self.marks.geometries[verdicts == 0], values.shape, transform)
+        confirmed = inside & ~ruled_out & rasterize_mask(self.marks.geometries[verdicts == 1], values.shape, transform)
+        values[~inside], values[confirmed], values[ruled_out] = np.nan, 1, 0
+        return StressMap(field, values, inside, confirmed, ruled_out, transform, self.crs)

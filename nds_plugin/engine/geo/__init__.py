@@ -1,0 +1,1 @@
+"""Grids, vectors and arrays."""

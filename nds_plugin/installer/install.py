@@ -1,0 +1,175 @@
+"""Setting up the engine: a private Python with pinned libraries, outside the plugin and QGIS's own."""
+
+import os
+import re
+import shutil
+import subprocess  # nosec B404
+import sys
+import textwrap
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+from qgis.core import QgsNetworkAccessManager
+from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtNetwork import QNetworkProxy
+
+from nds_plugin.bundled import RESOURCES
+from nds_plugin.installer import uv
+from nds_plugin.jobs.errors import NdsError, remedy
+from nds_plugin.jobs.results import Diagnosis, Progress
+from nds_plugin.records.staging import require_space
+from nds_plugin.worker.interpreter import POINTER, clean_environment, environment_in_use, python_in
+from nds_plugin.worker.process import NO_WINDOW, CancelledError, IsCancelled, Report
+
+PINS = RESOURCES / "engine-pins.txt"
+PYTHON, OTHER_PYTHONS = "3.12", ">=3.11,<3.14"
+OLDEST_DRIVER, OLDEST_CAPABILITY = 560, 7.5
+_ENVIRONMENTS = ("a", "b")  # the one in use is left alone until its successor works
+_OURS = (*_ENVIRONMENTS, "cache", "python", f"uv-{uv.VERSION}")
+
+
+@dataclass(frozen=True)
+class Plan:
+    home: Path
+    cuda: bool = False
+    wheels: Path | None = None  # a folder to install from, with no network
+    proxy: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def download_gb(self) -> float:
+        return 3 if self.cuda else 0.4
+
+    @property
+    def disk_gb(self) -> float:
+        return 8 if self.cuda else 2
+
+
+def install(plan: Plan, examine: Callable[[Path], Diagnosis], report: Report, is_cancelled: IsCancelled) -> Path:
+    """Returns the Python, once it has run the model. What was downloaded is kept until then, so a new try resumes."""
+    folder = next(plan.home / name for name in _ENVIRONMENTS if plan.home / name != environment_in_use(plan.home))
+    python = python_in(folder)
+    watch = _Watch(plan, report, is_cancelled)
+    try:
+        plan.home.mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        require_space(plan.home, round(plan.disk_gb * 1e9) - _size(plan.home / "cache"))
+        program = uv.fetch(plan.home / _OURS[-1], plan.wheels, plan.proxy, watch.stage("Getting the installer"))
+        _make_environment(program, folder, plan, watch.stage("Getting Python"))
+        libraries = "--requirements", PINS, "--only-binary", ":all:", "--compile-bytecode", *_sources(plan)
+        uv.run([program, "pip", "install", "--python", python, *libraries], _variables(plan), watch.stage("Installing"))
+    except (uv.CommandError, OSError) as error:
+        raise NdsError(f"The engine was not set up ({_gist(str(error))}): {remedy(str(error))}.") from error
+    report(Progress("Trying the model", 0.95))
+    if problem := examine(python).problem:
+        raise NdsError(problem)
+    (plan.home / POINTER).write_text(folder.name)
+    for name in {*_ENVIRONMENTS, "cache"} - {folder.name}:
+        shutil.rmtree(plan.home / name, ignore_errors=True)
+    return python
+
+
+def remove(home: Path) -> bool:
+    """Only what set-up put there. True if all of it has gone."""
+    (home / POINTER).unlink(missing_ok=True)
+    for name in _OURS:
+        shutil.rmtree(home / name, ignore_errors=True)
+    with suppress(OSError):
+        home.rmdir()
+    return not any((home / name).exists() for name in _OURS)
+
+
+def suitable_card() -> str | None:
+    """The name of an NVIDIA card whose driver and age suit the pinned torch."""
+    if not (tool := shutil.which("nvidia-smi")):
+        return None
+    query = tool, "--query-gpu=driver_version,compute_cap,name", "--format=csv,noheader"
+    try:
+        listed = subprocess.check_output(query, text=True, timeout=10, creationflags=NO_WINDOW)  # nosec B603
+    except (OSError, subprocess.SubprocessError):
+        return None
+    cards = re.findall(r"^(\d+)[\d.]*, (\d+\.\d+), (.+)$", listed, re.MULTILINE)
+    fit = (name for driver, age, name in cards if int(driver) >= OLDEST_DRIVER and float(age) >= OLDEST_CAPABILITY)
+    return next(fit, None)
+
+
+def qgis_proxy() -> dict[str, str]:
+    """As environment variables. Where QGIS follows the system's proxy, so does uv."""
+    manager = QgsNetworkAccessManager.instance()
+    proxy = manager.fallbackProxy()
+    if not proxy.hostName() or proxy.type() in (QNetworkProxy.ProxyType.DefaultProxy, QNetworkProxy.ProxyType.NoProxy):
+        return {}
+    scheme = "socks5h" if proxy.type() == QNetworkProxy.ProxyType.Socks5Proxy else "http"
+    login = f"{quote(proxy.user(), safe='')}:{quote(proxy.password(), safe='')}@" if proxy.user() else ""
+    address = f"{scheme}://{login}{proxy.hostName()}:{proxy.port()}"
+    direct = ",".join(QUrl.fromUserInput(site).host() for site in manager.noProxyList() if site)
+    return {"HTTPS_PROXY": address, "HTTP_PROXY": address, "NO_PROXY": direct}
+
+
+class _Watch:
+    """uv draws its progress only on a terminal, so ours is how much has arrived on the disk."""
+
+    def __init__(self, plan: Plan, report: Report, is_cancelled: IsCancelled) -> None:
+        self.plan, self.report, self.is_cancelled = plan, report, is_cancelled
+
+    def stage(self, name: str) -> uv.Tick:
+        measured = 0.0
+
+        def tick() -> None:
+            nonlocal measured
+            if self.is_cancelled():
+                raise CancelledError
+            if time.monotonic() > measured + 2:
+                share = _size(self.plan.home / "cache") / (0.6 * self.plan.disk_gb * 1e9)
+                self.report(Progress(name, 0.05 + 0.85 * min(share, 1)))
+                measured = time.monotonic()
+
+        return tick
+
+
+def _make_environment(program: Path, folder: Path, plan: Plan, tick: uv.Tick) -> None:
+    """On uv's own Python. Where that cannot be had, on one that the computer has."""
+    command: list[str | Path] = [program, "venv", "--clear", "--no-project", folder, "--python"]
+    if plan.wheels:
+        tags = (re.search(r"-cp3(\d+)-", wheel.name) for wheel in plan.wheels.glob("torch-*.whl"))
+        version = next((f"3.{tag[1]}" for tag in tags if tag), PYTHON)
+        return uv.run([*command, version, "--offline"], _variables(plan), tick)
+    try:
+        return uv.run([*command, PYTHON, "--managed-python"], _variables(plan), tick)
+    except uv.CommandError as error:
+        with suppress(uv.CommandError):
+            return uv.run([*command, OTHER_PYTHONS, "--no-python-downloads"], _variables(plan), tick)
+        raise error
+
+
+def _sources(plan: Plan) -> list[str | Path]:
+    if plan.wheels:
+        return ["--offline", "--no-index", "--find-links", plan.wheels]
+    if plan.cuda or sys.platform == "linux":  # elsewhere, the ordinary torch is the CPU's
+        return ["--torch-backend", "auto" if plan.cuda else "cpu"]
+    return []
+
+
+def _variables(plan: Plan) -> dict[str, str]:
+    own = {name: value for name, value in clean_environment().items() if name.upper() not in plan.proxy}
+    places = {"UV_CACHE_DIR": str(plan.home / "cache"), "UV_PYTHON_INSTALL_DIR": str(plan.home / "python")}
+    return own | plan.proxy | places | {"UV_SYSTEM_CERTS": "1", "UV_HTTP_TIMEOUT": "120", "NO_COLOR": "1"}
+
+
+def _gist(output: str) -> str:
+    """uv's error on one line, with its first and last cause and without any password."""
+    text = re.sub(r"//[^/@\s]+@", "//", output)
+    error = re.split(r"(?m)^(?:error:|\s*\u00d7)", text)[-1].partition("hint:")[0]
+    first, *causes = re.sub(r"[\u2500-\u25ff]", "", error).split("Caused by:")
+    return textwrap.shorten(": ".join(part.strip() for part in (first, *causes[:1], *causes[1:][-1:])), 400)
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        with suppress(OSError):  # uv moves things as we count
+            total += sum(Path(parent, name).lstat().st_size for name in names)
+    return total

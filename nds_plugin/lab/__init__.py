@@ -1,0 +1,1 @@
+"""The simulator, training and evaluation. Only the command line imports them."""

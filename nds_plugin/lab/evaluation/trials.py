@@ -1,0 +1,128 @@
+"""A model's answers beside the truth: through the job that users run, or on a fixed set of simulated fields."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.enums import Resampling
+from rasterio.warp import reproject
+from scipy import ndimage
+
+from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.geo.vectors import rasterize_on
+from nds_plugin.engine.imagery.source import opened
+from nds_plugin.engine.imagery.stack import stack_flights
+from nds_plugin.engine.inference.probability import whole_map
+from nds_plugin.engine.inference.runner import Runner
+from nds_plugin.engine.pipeline import execute
+from nds_plugin.jobs.protocol import Workspace
+from nds_plugin.jobs.requests import MAX_FLIGHTS, MapJob
+from nds_plugin.jobs.results import PROBABILITY_FILE
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.archive import RASTERS, Entry, Labelled
+from nds_plugin.lab.training.samples import season_field
+from nds_plugin.lab.training.scores import Score, score
+from nds_plugin.records.card import read_card
+
+MODEL, INDEX, TODAY = "model", "index", "today's map"
+HELD_OUT = (0, 0, 0, 1)  # no training seed ends so
+SIMULATED_M = 512
+INDEX_SHARE, INDEX_SMOOTHING_M = 0.05, 4
+
+
+@dataclass(frozen=True)
+class Trial:
+    field: str
+    ahead: int
+    colour: Floats  # of the latest flight used, relative
+    stressed: Mask
+    counted: Mask
+    answers: dict[str, Floats]  # by method
+
+    @property
+    def task(self) -> str:
+        return f"{self.ahead} ahead" if self.ahead else "detect"
+
+    def scores(self) -> dict[str, Score]:
+        return {method: score(answer, self.stressed, self.counted) for method, answer in self.answers.items()}
+
+
+def index_baseline(colour: Floats, valid: Mask, pixel_m: float) -> Floats:
+    """Smoothed log excess green by rank, scaled so that its top 5% lie above one half."""
+    excess, cover = (
+        ndimage.gaussian_filter(plane.astype(np.float32), INDEX_SMOOTHING_M / pixel_m)
+        for plane in ((2 * colour[1] - colour[0] - colour[2]) * valid, valid)
+    )
+    ranks = np.zeros(valid.shape, np.float32)
+    ranks[valid] = (excess[valid] / cover[valid]).argsort().argsort() / max(valid.sum(), 1)
+    return np.interp(ranks, (0, 1 - INDEX_SHARE, 1), (0, 0.5, 1))
+
+
+def labelled_trials(entry: Entry, model: Path) -> list[Trial]:
+    """Detection from the last three flights, and forecasts of the same label without the latest one or two."""
+    card = read_card(model)
+    with TemporaryDirectory(prefix="nds-") as scratch:
+        labelled = entry.unpack(Path(scratch, "field"), card)
+        fewest = card.paper.flights if card.paper else 1
+        able = [ahead for ahead in card.aheads if len(labelled.flights) - ahead >= fewest]
+        card.require_flights(len(labelled.flights) - card.aheads[0])
+        return [_labelled_trial(entry.name, labelled, model, ahead, Path(scratch)) for ahead in able]
+
+
+def _labelled_trial(name: str, labelled: Labelled, model: Path, ahead: int, scratch: Path) -> Trial:
+    flights, out = labelled.flights[: len(labelled.flights) - ahead][-MAX_FLIGHTS:], scratch / str(ahead)
+    out.mkdir()
+    execute(MapJob(flights, out, ahead, labelled.boundary, model), Workspace(out, scratch), lambda _: None)
+    with rasterio.open(out / PROBABILITY_FILE) as dataset:
+        probability = dataset.read(1)
+    field = stack_flights(flights, labelled.boundary, read_card(model), scratch, lambda _: None)
+    colour, valid = (flown[-1] for flown in field.read(field.grid))
+    planes = np.stack(
+        [probability, index_baseline(colour, valid, field.grid.pixel_m), *np.where(valid, colour[:3], np.nan)]
+    )
+    if labelled.label.suffix.lower() in RASTERS:  # score on its own pixels, which are usually finer
+        with opened(labelled.label, name) as dataset:
+            truth, planes = labelled.truth(dataset.profile), _resampled(planes, field.grid, dataset.profile)
+    else:
+        truth = np.where(rasterize_on(field.grid, field.outlines), labelled.truth(field.grid.profile), np.nan)
+    return Trial(name, ahead, planes[2:], truth == 1, ~np.isnan(truth), {MODEL: planes[0], INDEX: planes[1]})
+
+
+def _resampled(planes: Floats, grid: Grid, profile: dict[str, Any]) -> Floats:
+    out = np.full((len(planes), profile["height"], profile["width"]), np.nan, np.float32)
+    source = {"src_crs": grid.profile["crs"], "src_transform": grid.transform, "src_nodata": np.nan}
+    target = {"dst_crs": profile["crs"], "dst_transform": profile["transform"], "dst_nodata": np.nan}
+    reproject(planes.astype(np.float32), out, resampling=Resampling.bilinear, **source, **target)
+    return out
+
+
+def simulated_trials(number: int, runner: Runner, healthy: bool = False) -> Iterator[Trial]:
+    """One for each horizon, from the same three flights."""
+    card, seed = runner.card, [*HELD_OUT, healthy, number]
+    season = simulate(
+        seed,
+        size=round(SIMULATED_M / card.pixel_m),
+        pixel_m=card.pixel_m,
+        horizon_days=card.horizon_days,
+        healthy=healthy,
+        with_infrared=card.needs_infrared,
+    )
+    colour, valid = season_field(season, card).colour, season.valid[-1]
+    rivals = {INDEX: index_baseline(colour[-1], valid, card.pixel_m)}
+    for horizon, ahead in enumerate(card.aheads):
+        answers = {MODEL: whole_map(runner, colour, season.valid, season.days, horizon)} | rivals
+        yield Trial(
+            f"simulated {number}",
+            ahead,
+            np.where(valid, colour[-1, :3], np.nan),
+            season.stressed[-1, horizon],
+            valid,
+            answers,
+        )
+        if not ahead:
+            rivals = {TODAY: answers[MODEL]} | rivals

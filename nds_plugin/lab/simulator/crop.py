@@ -1,0 +1,149 @@
+"""The crop's true colour on a given day, with every healthy thing that looks like stress."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.lab.simulator.canvas import Canvas, rgb, step
+from nds_plugin.lab.simulator.layout import Layout
+from nds_plugin.lab.simulator.stress import Outbreak
+
+
+@dataclass(frozen=True)
+class Block:
+    """Another variety or planting date: healthy, but a different colour all season."""
+
+    share: Floats
+    tint: Floats
+    drift_per_day: float
+    late_days: float
+    patchiness: float  # as for stress, or texture alone would tell the two apart, as it does not in real fields
+
+
+class Crop:
+    def __init__(self, canvas: Canvas, layout: Layout, outbreaks: list[Outbreak], with_blocks: bool) -> None:
+        self.canvas, self.layout, self.outbreaks = canvas, layout, outbreaks
+        self.leaf = np.log(rgb(0.23, 0.42, 0.27)) + canvas.cast(0.12)
+        self.soil = self.leaf + rgb(0.85, 0.2, 0.4) * canvas.between(0.5, 1.3) + canvas.between(-0.25, 0.3)
+        self.grass = self.leaf + rgb(canvas.between(0.1, 0.8), canvas.between(0.1, 0.5), canvas.between(-0.1, 0.25))
+        self.yellowing = _yellowing(canvas) * canvas.log_between(0.035, 0.085)
+        self.closing_day = canvas.between(-70, -18)
+        self.blocks = _draw_blocks(canvas, layout, self.yellowing) if with_blocks else []
+        self.mottle = _mottle(canvas, layout)
+        self.plants = self._plant_pattern()
+        self.thinness = self._thin_stand()
+        self.bare = np.maximum(layout.track, self._drowned())
+        self.ripening = self._ripening_day() if canvas.chance(0.07) else None
+
+    def colour(self, day: float) -> Floats:
+        """Log reflectance, shaped (3, rows, columns)."""
+        canvas = self.canvas
+        level = self._level(day) + self.mottle * canvas.between(0.5, 1.3)
+        leaf = self.leaf + level * self.yellowing * (canvas.between(0.75, 1.25) + canvas.cast(0.15))
+        for block in self.blocks:
+            share = block.share * self._uneven(block.patchiness)
+            leaf += share * (block.tint * float(np.exp(block.drift_per_day * day)) + canvas.cast(0.012))
+        if self.ripening is not None:
+            leaf += step(day - self.ripening, 14) * rgb(0.65, 0.25, 0.05)
+        leaf += self.layout.grass * (self.grass + canvas.cast(0.05) + 0.06 * canvas.noise(9) - leaf)
+        soil_share = self._soil_share(day)
+        soil = np.exp(self.soil + canvas.between(-0.15, 0.15) + 0.07 * canvas.noise(70))
+        return np.asarray(np.log(np.exp(leaf) * (1 - soil_share) + soil * soil_share))
+
+    def infrared(self, day: float) -> Floats:
+        """Log reflectance, shaped (rows, columns). It follows how much leaf there is, and hardly its colour."""
+        soil_share = self._soil_share(day)
+        return np.asarray(np.log(0.9 * np.exp(-0.02 * self._level(day)) * (1 - soil_share) + 0.55 * soil_share))
+
+    def _level(self, day: float) -> Floats:
+        levels = (outbreak.level(day) * self._uneven(outbreak.patchiness) for outbreak in self.outbreaks)
+        return sum(levels, self.canvas.blank())
+
+    def _soil_share(self, day: float) -> Floats:
+        return np.asarray(np.maximum(self._open_ground(day) * (1 - self.layout.grass), self.bare))
+
+    def _open_ground(self, day: float) -> Floats:
+        late_days = sum(block.share * block.late_days for block in self.blocks)
+        stunted = sum(outbreak.peak * outbreak.stunting for outbreak in self.outbreaks) * self._uneven(0.3)
+        growth = (day - self.closing_day - late_days) / 9 + 1.5 - self.thinness - stunted
+        return np.asarray(1 / (1 + np.exp(growth)))
+
+    def _uneven(self, patchiness: float) -> Floats:
+        return np.asarray(np.maximum(1 + patchiness * self.plants, 0))
+
+    def _plant_pattern(self) -> Floats:
+        return 0.7 * self.canvas.streaks(self.layout.row_angle, 20, 3) + 0.7 * self.canvas.noise(
+            self.canvas.between(4, 10)
+        )
+
+    def _thin_stand(self) -> Floats:
+        """Poor emergence and wheel damage: soil shows early, then the canopy closes green."""
+        canvas, layout = self.canvas, self.layout
+        thin = canvas.between(0.1, 0.5) * canvas.streaks(layout.row_angle, canvas.between(30, 150), 4)
+        thin += canvas.between(0, 0.3) * canvas.streaks(layout.row_angle + np.pi / 2, 150, 12)
+        thin += canvas.between(0.1, 0.5) * canvas.rough_noise(canvas.log_between(25, 120))
+        thin += canvas.between(0, 5) * np.maximum(canvas.streaks(layout.row_angle, 14, 4) - 2.2, 0)
+        thin += canvas.between(0, 3) * np.maximum(canvas.rough_noise(30) - 1.7, 0)
+        thin += canvas.between(0, 1.8) * step(canvas.between(5, 30) - layout.edge_m, 8) * (1 + 0.6 * canvas.noise(35))
+        return thin + sum(canvas.between(-0.3, 1) * headland for headland in layout.headlands)
+
+    def _drowned(self) -> Floats:
+        """Ground with no crop at all, which no fertiliser will help."""
+        canvas = self.canvas
+        if not canvas.chance(0.3):
+            return canvas.blank()
+        return step(canvas.rough_noise(canvas.between(20, 60)) - canvas.between(2.1, 2.9), 0.2)
+
+    def _ripening_day(self) -> Floats:
+        canvas = self.canvas
+        by_variety = sum(block.share * canvas.between(-8, 8) for block in self.blocks)
+        return canvas.between(-4, 14) + 4 * canvas.rough_noise(130) + by_variety
+
+
+def _yellowing(canvas: Canvas) -> Floats:
+    """The direction in log colour of a paler leaf, which differs by crop and camera."""
+    return rgb(canvas.between(-0.05, 1.1), 1, canvas.between(-0.1, 0.5))
+
+
+def _mottle(canvas: Canvas, layout: Layout) -> Floats:
+    """Lasting variation in levels of stress, too slight to treat."""
+    patches = canvas.between(0.05, 0.25) * canvas.rough_noise(canvas.log_between(20, 90))
+    passes = canvas.between(0.03, 0.25) * canvas.streaks(layout.row_angle, 400, canvas.log_between(3, 16))
+    specks = canvas.between(0, 1.6) * np.clip(canvas.streaks(layout.row_angle, 11, 6) - 2, 0, 0.8)
+    tracks = canvas.between(0, 0.5) * np.maximum(canvas.streaks(layout.row_angle + np.pi / 2, 200, 8) - 1, 0)
+    return np.asarray(patches + passes + specks + tracks + canvas.between(0, 0.4) * canvas.noise(250))
+
+
+def _draw_blocks(canvas: Canvas, layout: Layout, yellowing: Floats) -> list[Block]:
+    def block(share: Floats, strength: float) -> Block:
+        hue = yellowing / yellowing[1] if canvas.chance(0.5) else canvas.between(0.3, 1) + canvas.cast(0.4)
+        tint = hue * float(canvas.rng.normal(0, strength))
+        return Block(
+            share,
+            tint,
+            canvas.between(-0.01, 0.03),
+            float(canvas.rng.normal(0, 30 * strength)),
+            0.35 * canvas.between(0, 1) ** 2,
+        )
+
+    strength, main_body = canvas.log_between(0.04, 0.16), 1 - canvas.chance(0.5) * np.maximum(*layout.headlands)
+    shares = _bands(canvas, layout.across_m if canvas.chance(0.8) else layout.along_m)
+    if canvas.chance(0.2):  # a replanted corner, or seed that ran out mid-field
+        along, across = layout.somewhere(canvas)
+        shares.append(step(canvas.between(90, 250) - np.abs(along), 1) * step(canvas.between(50, 150) - abs(across), 1))
+    blocks = [block(share * main_body, strength) for share in shares]
+    if canvas.chance(0.25):  # a planter with two varieties in its boxes
+        blocks.append(block(step(np.sin(layout.across_m / canvas.between(2, 8)), 0.3) * main_body, 0.05))
+    return blocks
+
+
+def _bands(canvas: Canvas, across_m: Floats) -> list[Floats]:
+    """Blocks side by side, 50 to 300 m wide."""
+    bands: list[Floats] = []
+    start, softness = -canvas.between(0.7, 1) * canvas.width_m, canvas.log_between(0.7, 3)
+    while start < 0.7 * canvas.width_m:
+        width = canvas.log_between(50, 300)
+        bands.append(step(across_m - start, softness) - step(across_m - start - width, softness))
+        start += width
+    return bands

@@ -1,0 +1,73 @@
+"""The flights of one invented field, with the truth about it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.lab.simulator.camera import Camera
+from nds_plugin.lab.simulator.canvas import Canvas, rgb, step
+from nds_plugin.lab.simulator.crop import Crop
+from nds_plugin.lab.simulator.layout import Layout, draw_layout
+from nds_plugin.lab.simulator.stress import chance_of_outline, draw_outbreaks, total_level
+
+
+@dataclass(frozen=True)
+class Season:
+    days: tuple[int, ...]  # of each flight, oldest first; the latest is day 0
+    images: Floats  # (flights, bands, rows, columns): red, green and blue from 0 to 1, then any infrared
+    valid: Mask  # (flights, rows, columns)
+    stress: Floats  # (flights, horizons, rows, columns), from 0 to 1: the truth on each flight's day and after it
+    field: Mask  # (rows, columns)
+
+    @property
+    def stressed(self) -> Mask:
+        return self.stress > 0.5
+
+
+def simulate(
+    seed: int | Sequence[int],
+    *,
+    size: int,
+    pixel_m: float,
+    horizon_days: Sequence[int] = (0,),
+    healthy: bool = False,
+    flights: int = 3,
+    with_infrared: bool = False,
+) -> Season:
+    """A square of `size` pixels. Healthy fields always have variety blocks, their hardest look-alike."""
+    canvas = Canvas(np.random.default_rng(seed), size, pixel_m)
+    layout = draw_layout(canvas)
+    outbreaks = [] if healthy else draw_outbreaks(canvas, layout)
+    crop = Crop(canvas, layout, outbreaks, with_blocks=healthy or canvas.chance(0.45))
+    camera = Camera(canvas, layout)
+    gaps = [round(canvas.log_between(5, 24)) for _ in range(flights - 1)]
+    days = tuple(-sum(gaps[flight:]) for flight in range(flights))
+    clipped = canvas.chance(0.85)
+    surroundings = _surroundings(canvas, layout, crop.leaf)
+
+    def fly(day: int) -> Floats:
+        colour = np.where(layout.inside, crop.colour(day), surroundings)
+        image = camera.photograph(colour)
+        if with_infrared:  # it meets the same light, seams and grain as green did
+            return np.concatenate([image, [image[1] * np.exp(crop.infrared(day) - colour[1])]])
+        return image
+
+    images = [fly(day) for day in days]
+    valid = [camera.coverage() & (layout.inside | (not clipped)) for _ in days]
+    for flight in range(len(days) - 1):
+        shift = np.round(canvas.rng.normal(0, canvas.log_between(0.3, 2.5), 2) / pixel_m).astype(int)
+        images[flight] = np.roll(images[flight], shift, axis=(1, 2))
+    levels = np.array([[total_level(canvas, outbreaks, day + ahead) for ahead in horizon_days] for day in days])
+    stress = chance_of_outline(canvas, levels) * layout.inside
+    return Season(days, np.stack(images), np.stack(valid), stress, layout.inside)
+
+
+def _surroundings(canvas: Canvas, layout: Layout, leaf: Floats) -> Floats:
+    """Neighbouring crops, trees and a road, which show when a mosaic is not cut to the field."""
+    other_side = step(layout.along_m + canvas.between(-150, 150), 1)
+    colour = leaf + canvas.cast(0.2) + other_side * (canvas.cast(0.15) + canvas.between(-0.2, 0.5))
+    colour += step(canvas.rough_noise(60) - 1, 0.1) * (0.3 * canvas.noise(5) - 0.4) + 0.05 * canvas.rough_noise(30)
+    road = step(canvas.between(2, 6) - np.abs(np.abs(layout.across_m) - canvas.between(0.3, 0.6) * canvas.width_m), 1)
+    return colour + road * (np.log(rgb(0.6, 0.58, 0.55)) - colour)

@@ -1,0 +1,135 @@
+"""Nutrient stress: the shapes of its causes, and how each deepens and spreads.
+
+Stress is a level. Ground above level 1 is what an agronomist would outline.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.lab.simulator.canvas import Canvas, step
+from nds_plugin.lab.simulator.layout import Layout, meander
+
+
+@dataclass(frozen=True)
+class Outbreak:
+    peak: Floats  # the level that it grows towards
+    half_day: float  # when it is half way there
+    pace_days: float
+    patchiness: float  # how much it differs from plant to plant
+    stunting: float  # canopy lost per level, which shows before the colour does
+
+    def level(self, day: float) -> Floats:
+        return self.peak / float(1 + np.exp((self.half_day - day) / self.pace_days))
+
+
+def draw_outbreaks(canvas: Canvas, layout: Layout) -> list[Outbreak]:
+    """A few causes of stress, timed around day 0, the latest flight."""
+    causes, weights = list(_CAUSES), np.array(list(_CAUSES.values()))
+    picks = canvas.rng.choice(len(causes), canvas.rng.integers(1, 5), p=weights / weights.sum())
+    cropped = layout.inside * (1 - layout.grass) * (1 - layout.track)
+    return [_timed(canvas, causes[pick](canvas, layout) * cropped, causes[pick] in _MACHINE_FAULTS) for pick in picks]
+
+
+def total_level(canvas: Canvas, outbreaks: list[Outbreak], day: float) -> Floats:
+    return sum((outbreak.level(day) for outbreak in outbreaks), canvas.blank())
+
+
+def chance_of_outline(canvas: Canvas, level: Floats) -> Floats:
+    """The share of agronomists who would outline each pixel: just over half at level 1, nine in ten at level 2.
+
+    Learning this, and not a yes or no, is what grades the probabilities. The blur closes gaps and skips specks.
+    """
+    odds = (1.05 * level) ** 3
+    return canvas.blur(odds / (1 + odds), 2.2)
+
+
+def _timed(canvas: Canvas, shape: Floats, machine_fault: bool) -> Outbreak:
+    return Outbreak(
+        peak=shape * canvas.log_between(1.6, 6),
+        half_day=canvas.between(-42, 12),
+        pace_days=canvas.log_between(6, 22),
+        patchiness=canvas.between(0, 1) ** 2 * (0.25 if machine_fault else 0.6),
+        stunting=0 if canvas.chance(0.6 if machine_fault else 0.2) else canvas.between(0.05, 0.45),
+    )
+
+
+def _strip(canvas: Canvas, along: Floats, across: Floats, width_m: float, length_m: float) -> Floats:
+    sides = step(width_m / 2 - np.abs(across), canvas.log_between(0.7, 3))
+    return sides * step(length_m / 2 - np.abs(along), canvas.log_between(1.5, 20))
+
+
+def _skipped_pass(canvas: Canvas, layout: Layout) -> Floats:
+    along, across = layout.somewhere(canvas)
+    if canvas.chance(0.15):
+        along, across = across, along
+    width, length = canvas.between(7, 42), canvas.log_between(80, 900)
+    shape = _strip(canvas, along, across, width, length)
+    where = canvas.between(-0.5, 0.5) * min(length, 200)
+    for _ in canvas.count(0, 4):  # the tank ran dry during the neighbouring passes too
+        beside = across + width * canvas.between(-0.9, 0.9)
+        shifted = along + where + canvas.between(-35, 35)
+        shape = np.maximum(shape, _strip(canvas, shifted, beside, width * 0.7, canvas.between(30, 130)))
+    stops_at_headland = 1 - canvas.chance(0.7) * np.maximum(*layout.headlands)
+    return np.asarray(shape * stops_at_headland * (1 + canvas.between(0, 0.15) * canvas.noise(60)))
+
+
+def _blocked_rows(canvas: Canvas, layout: Layout) -> Floats:
+    """One nozzle or knife, so the line comes back with every pass."""
+    along, across = layout.somewhere(canvas)
+    boom, passes = canvas.between(12, 40), int(canvas.rng.integers(1, 6))
+    nearest = across - boom * np.clip(np.round(across / boom), 0, passes - 1)
+    lines = _strip(canvas, along, nearest, canvas.between(2.5, 7), canvas.log_between(50, 500))
+    return np.asarray(lines * np.clip(0.9 + 0.3 * canvas.noise(40), 0, None))
+
+
+def _blob(canvas: Canvas, along: Floats, across: Floats, radius_m: float) -> Floats:
+    stretch = canvas.log_between(0.6, 1.8)
+    distance = np.hypot(along / stretch, across * stretch) / radius_m
+    ragged = distance + canvas.between(0.1, 0.3) * canvas.rough_noise(max(radius_m, 10))
+    return step(1 - ragged, canvas.log_between(0.08, 0.7))
+
+
+def _hollows(canvas: Canvas, layout: Layout) -> Floats:
+    blobs = [_blob(canvas, *layout.somewhere(canvas), canvas.log_between(6, 50)) for _ in canvas.count(1, 3)]
+    return np.asarray(np.max(blobs, axis=0))
+
+
+def _edges(canvas: Canvas, layout: Layout) -> Floats:
+    """Compacted turns, and margins that the applicator did not reach."""
+    shape = canvas.blank()
+    for _ in canvas.count(1, 4):
+        along, across = layout.somewhere(canvas, edge_within_m=15)
+        near, depth = canvas.between(-10, 12), canvas.log_between(7, 35)
+        inward = layout.edge_m + canvas.between(0.5, 4) * canvas.noise(14)
+        band = step(inward - near, 2) * step(max(near, 0) + depth - inward, canvas.between(1.5, 9))
+        reach = canvas.log_between(10, 80)
+        shape = np.maximum(shape, band * step(reach - np.hypot(along, across), reach * canvas.between(0.1, 0.6)))
+    return shape
+
+
+def _drainage(canvas: Canvas, layout: Layout) -> Floats:
+    distance, reach = meander(canvas)
+    width = canvas.between(4, 12) * np.clip(0.8 + 0.5 * canvas.rough_noise(45), 0.05, None)
+    return np.asarray(np.exp(-(np.minimum(distance / width, 6) ** 2)) * reach * step(canvas.noise(70) + 0.3, 0.6))
+
+
+def _poor_soil(canvas: Canvas, layout: Layout) -> Floats:
+    pattern = canvas.rough_noise(canvas.log_between(25, 90))
+    pattern = pattern + canvas.between(0, 0.5) * canvas.streaks(layout.row_angle, 60, 6) + 0.5 * canvas.noise(200)
+    share = canvas.log_between(0.01, 0.22)
+    return step(pattern - float(np.quantile(pattern[::4, ::4], 1 - share)), canvas.between(0.25, 0.8))
+
+
+_Cause = Callable[[Canvas, Layout], Floats]
+_CAUSES: dict[_Cause, float] = {
+    _skipped_pass: 3.5,
+    _blocked_rows: 1,
+    _hollows: 3,
+    _edges: 3,
+    _drainage: 1,
+    _poor_soil: 1.5,
+}
+_MACHINE_FAULTS = (_skipped_pass, _blocked_rows)

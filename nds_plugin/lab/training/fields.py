@@ -1,0 +1,55 @@
+"""The fields of a training run, made ready once and kept on disk, since an archive does not fit in memory."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from nds_plugin.engine.imagery.stack import stack_flights
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.archive import Entry
+from nds_plugin.lab.training.samples import Field, season_field
+from nds_plugin.records.card import Card
+from nds_plugin.records.staging import staged
+
+MOST_FLIGHTS = 5  # three, the latest of them two before the label's
+
+
+def store_labelled(entry: Entry, card: Card, store: Path) -> Path:
+    def read() -> Field:
+        with TemporaryDirectory(prefix="nds-") as scratch:
+            labelled = entry.unpack(Path(scratch, "field"), card)
+            field = stack_flights(
+                labelled.flights[-MOST_FLIGHTS:], labelled.boundary, card, Path(scratch), lambda _: None
+            )
+            return Field(*field.read(field.grid), field.days, labelled.truth(field.grid.profile))
+
+    files = sorted((file.name, file.stat().st_mtime_ns) for file in entry.folder.iterdir() if isinstance(file, Path))
+    return _store(read, (str(entry.folder), entry.digest, files), card, store)
+
+
+def store_simulated(seed: int, number: int, size_px: int, card: Card, store: Path) -> Path:
+    def draw() -> Field:
+        options = {"pixel_m": card.pixel_m, "flights": MOST_FLIGHTS, "with_infrared": card.needs_infrared}
+        return season_field(simulate([seed, number, 0, 2], size=size_px, **options), card)  # type: ignore[arg-type]
+
+    return _store(draw, (seed, number, size_px), card, store)
+
+
+def open_field(folder: Path) -> Field:
+    colour, valid, days, label = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in Field.__annotations__)
+    return Field(colour, valid, tuple(days.tolist()), label)
+
+
+def _store(make: Callable[[], Field], source: object, card: Card, store: Path) -> Path:
+    key = repr((source, card.pixel_m, card.normalisation, card.needs_infrared))
+    folder = store / hashlib.sha256(key.encode()).hexdigest()[:16]
+    if not folder.exists():
+        field = make()
+        with staged(folder) as staging:
+            for name, values in vars(replace(field, colour=field.colour.astype(np.float16))).items():
+                np.save(staging / name, values)
+    return folder
