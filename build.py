@@ -26,6 +26,7 @@ ROOT = Path(__file__).resolve().parent
 ENV = ROOT / ".env"
 TOOLS = ROOT / ".tools"
 PACKAGE = "nds_plugin"
+WHEEL_ONLY = ("lab", "engine/cli")  # QGIS runs neither
 WINDOWS = os.name == "nt"
 PYTHON = ENV / ("python.exe" if WINDOWS else "bin/python")
 # A fresh profile would otherwise go online for fonts, news and updates.
@@ -115,7 +116,8 @@ def make_zip(folder: Path = ROOT / "dist") -> Path:
     folder.mkdir(exist_ok=True)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for file in sorted((ROOT / PACKAGE).rglob("*.py")):
-            archive.write(file, file.relative_to(ROOT))
+            if not any(file.is_relative_to(ROOT / PACKAGE / part) for part in WHEEL_ONLY):
+                archive.write(file, file.relative_to(ROOT))
         for file in [ROOT / "metadata.txt", ROOT / "LICENSE", *sorted((ROOT / "resources").rglob("*.*"))]:
             archive.write(file, PACKAGE / file.relative_to(ROOT))
     return path

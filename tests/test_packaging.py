@@ -62,7 +62,34 @@ def test_the_zip_has_the_required_metadata_and_no_flagged_file(unzipped):
         ".svg",
         ".safetensors",
         ".qm",
+        ".png",
+        ".webp",
     }
+
+
+def test_the_zip_leaves_out_the_lab_and_its_engine_works_without_it(unzipped, tmp_path):
+    assert not (unzipped / "lab").exists()
+    script = f"""
+import importlib, pathlib, pkgutil, sys
+sys.path.insert(0, {str(unzipped.parent)!r})
+import nds_plugin.engine
+assert nds_plugin.__file__.startswith(sys.path[0])
+for module in pkgutil.walk_packages(nds_plugin.engine.__path__, "nds_plugin.engine."):
+    importlib.import_module(module.name)
+from nds_plugin.engine.sample import write_sample
+from nds_plugin.engine.teaching.replay import replay_seasons
+print(len(write_sample(pathlib.Path()).flights), len(list(replay_seasons(""))))
+"""
+    assert subprocess.check_output([sys.executable, "-I", "-c", script], cwd=tmp_path, text=True).split() == ["3", "64"]
+
+
+def test_the_wheel_holds_the_lab_the_command_and_the_resources(tmp_path):
+    subprocess.run(["uv", "build", "-q", "--wheel", "--python", sys.executable, "-o", tmp_path, build.ROOT], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+    needed = ("lab/simulator/season.py", "engine/cli/training.py", "resources/sample/label.png")
+    assert {f"nds_plugin/{name}" for name in needed} <= names
 
 
 def test_the_plugin_repositorys_scanners_find_nothing(unzipped):

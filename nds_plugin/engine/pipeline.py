@@ -28,6 +28,7 @@ from nds_plugin.engine.inspection import inspect
 from nds_plugin.engine.prescription.rates import with_rates
 from nds_plugin.engine.prescription.zones import make_zones
 from nds_plugin.engine.preview import write_preview
+from nds_plugin.engine.sample import write_sample
 from nds_plugin.engine.stages import Report, Stages
 from nds_plugin.jobs import results
 from nds_plugin.jobs.codec import encode
@@ -49,7 +50,6 @@ from nds_plugin.jobs.requests import (
 )
 from nds_plugin.jobs.results import Export, Inspection, Result, Run, Scouting, Teaching, Zoning
 from nds_plugin.jobs.zoning import ZoneSettings
-from nds_plugin.lab.training.season_files import write_sample
 from nds_plugin.records.card import model_digest, read_card
 from nds_plugin.records.staging import free_stem, require_empty, require_space, staged
 

@@ -8,7 +8,6 @@ import torch
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.models.files import load_model
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.teaching import tuning
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob, TeachJob
 from nds_plugin.jobs.results import Comparison, Teaching
@@ -19,13 +18,6 @@ from tests.fields import agreement, box, flights, nds, probability_at, write_sha
 WEEDS = [(right, down) for right in (130, 190, 310, 370) for down in range(130, 400, 50)]  # in metres
 WALKED, UNWALKED = WEEDS[:7], WEEDS[12:]
 STRESS = [(250, 150), (250, 250), (250, 350)]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def short_rehearsal():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tuning, "SEASONS", 24)
-        yield
 
 
 @pytest.fixture(scope="module")

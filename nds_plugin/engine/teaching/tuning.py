@@ -9,13 +9,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from nds_plugin.engine.models.correction import Correction
 from nds_plugin.engine.models.network import StressNet
 from nds_plugin.engine.teaching.lessons import Lesson, clues_of, under
-from nds_plugin.lab.simulator.season import simulate
-from nds_plugin.lab.training.samples import season_field
+from nds_plugin.engine.teaching.replay import replay_seasons
 from nds_plugin.records.card import Card
 
 CHANNELS = 32
 STEPS, BATCH, RATE, WEIGHT_DECAY = 600, 256, 0.01, 0.3
-SEASONS, SEASON_PX = 64, 160
 REHEARSAL_SAY, UNMARKED_SAY = 3, 0.3  # against the marks' 1
 SURE = 0.95  # a confirmed mark's target, so that probabilities stay graded
 JITTER = 0.3  # of each clue's spread, since ten marks are easily learned by heart
@@ -24,10 +22,8 @@ JITTER = 0.3  # of each clue's spread, since ten marks are easily learned by hea
 def rehearsal(network: StressNet, card: Card) -> Tensor:
     """Clues from simulated seasons of one to three flights, with flagged ground well represented."""
     pixels = []
-    for number in range(SEASONS):
-        season = simulate([number, 0, 0, 3], size=SEASON_PX, pixel_m=card.pixel_m, flights=min(3, 1 + number % 6))
-        field = season_field(season, card)
-        pixels.append(under(clues_of(network, field.colour, field.valid, list(field.days)), field.valid[-1], every=3))
+    for colour, valid, days in replay_seasons(card.normalisation):
+        pixels.append(under(clues_of(network, colour, valid, days), valid[-1], every=3))
     clues = torch.cat(pixels)
     return clues[torch.multinomial(clues[:, 0].sigmoid() + 0.1, STEPS * BATCH, True, generator=_seeded())]
 

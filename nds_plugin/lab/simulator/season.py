@@ -23,7 +23,13 @@ class Season:
 
     @property
     def stressed(self) -> Mask:
+        """Where most agronomists would outline stress, shaped as `stress` is."""
         return self.stress > 0.5
+
+    @property
+    def stressed_today(self) -> Mask:
+        """(rows, columns): the stress on the day of the latest flight."""
+        return np.asarray(self.stressed[-1, 0])
 
 
 def simulate(

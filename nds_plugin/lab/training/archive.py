@@ -21,9 +21,9 @@ from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.geo.vectors import rasterize_mask, read_features
 from nds_plugin.engine.imagery.sequence import oldest_first
 from nds_plugin.engine.imagery.source import opened
+from nds_plugin.engine.sample import OUTSIDE, invented_grid, write_flight, write_label
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
-from nds_plugin.lab.training.season_files import OUTSIDE, invented_grid, write_flight, write_label
 from nds_plugin.records.card import Card
 
 T = TypeVar("T")
@@ -155,7 +155,8 @@ def _unpack_dataset_field(folder: Folder, scratch: Path, pixel_m: float) -> Labe
     def stretched(name: str, mode: str, resampling: Image.Resampling) -> Floats:
         return np.asarray(_picture(folder, name).convert(mode).resize(label.size, resampling))
 
-    inside, grid = stretched(_DATASET_BOUNDARY, "L", Image.Resampling.NEAREST) > 127, invented_grid(label.size, pixel_m)
+    inside = stretched(_DATASET_BOUNDARY, "L", Image.Resampling.NEAREST) > 127
+    grid = invented_grid(inside.shape, pixel_m)
     scratch.mkdir(parents=True, exist_ok=True)
     flights = []
     for name in _DATASET_FLIGHTS:
