@@ -1,7 +1,9 @@
 """What the dock shows before the click: dates, thumbnails, band choices, and any problem."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 from nds_plugin.bundled import SHIPPED_MODEL
@@ -39,11 +41,21 @@ def inspect(job: InspectJob, workspace: Workspace, stages: Stages) -> Inspection
     return Inspection(tuple(reports), problem, tuple(notices))
 
 
+def find_dates(flights: Sequence[Flight]) -> tuple[date | None, ...]:
+    """The date of each flight, without reading pixels; None where it has none, or an ambiguous or unreadable one."""
+    return tuple(_date_if_clear(flight, flights) for flight in flights)
+
+
+def _date_if_clear(flight: Flight, among: Sequence[Flight]) -> date | None:
+    try:
+        return find_date(flight, among)
+    except NdsError:
+        return None
+
+
 def _report(flight: Flight, job: InspectJob, reduced: Resampled | None, picture: Path) -> FlightReport:
     """Whatever can be learnt about one flight; the survey has put any fault into words."""
-    date, band_names = None, tuple[str, ...]()
-    with suppress(NdsError):
-        date = find_date(flight, job.flights)
+    band_names: tuple[str, ...] = ()
     with suppress(NdsError):
         band_names = _bands_in_doubt(flight)
     with suppress(NdsError):
@@ -52,7 +64,7 @@ def _report(flight: Flight, job: InspectJob, reduced: Resampled | None, picture:
         elif band_names:  # worth decoding the file again, as the user needs it to judge a choice of bands
             trial = replace(flight, bands=flight.bands or (1, 2, 3))
             thumbnail(open_flight(trial)[0], THUMBNAIL_PX).save(picture)
-    return FlightReport(date, picture.name if picture.exists() else None, band_names)
+    return FlightReport(_date_if_clear(flight, job.flights), picture.name if picture.exists() else None, band_names)
 
 
 def _bands_in_doubt(flight: Flight) -> tuple[str, ...]:

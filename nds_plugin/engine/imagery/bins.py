@@ -4,7 +4,7 @@ Bins are laid on the ground and need not hold whole pixels, so an overview and t
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, product
 
@@ -52,7 +52,7 @@ def lay_bins(source: Source, grid: Grid) -> Bins:
     return Bins(lattice @ Affine.translation(*start), width, height)
 
 
-def read_bins(source: Source, bins: Bins, pixel_m: float) -> Iterator[tuple[Window, Floats]]:
+def read_bins(source: Source, bins: Bins, pixel_m: float) -> Generator[tuple[Window, Floats], None, None]:
     """A strip at a time: the mean of each band, then the share of the bin that is imagery.
 
     Means count gaps as 0, so they can be averaged again and divided by the share.

@@ -7,6 +7,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +15,9 @@ from platformdirs import user_cache_path
 
 from nds_plugin import __version__
 from nds_plugin.engine.geo.grid import Grid
-from nds_plugin.engine.imagery.source import Source, opened
+from nds_plugin.engine.imagery.changes import state_of
+from nds_plugin.engine.imagery.source import Source, open_flight, opened
+from nds_plugin.jobs.requests import Flight
 
 KEPT_FLIGHTS = 9
 IN_USE_S = 3600  # how long another process may still be reading one
@@ -43,14 +46,31 @@ def files_of(sources: list[Source]) -> Iterator[Path]:
             yield from filter(Path.exists, map(Path, dataset.files))
 
 
+def fingerprint(flight: Flight) -> str:
+    """A digest that changes whenever a map made from `flight` could, at the cost of reading a few megabytes.
+
+    It covers the flight's date and settings, and the place, times and sampled contents of every file behind it, so a
+    copied or moved flight counts as new. Statistics and overviews that QGIS leaves beside a file do not count.
+    """
+    return _digest(flight.date, _pixels_digest(open_flight(flight)))
+
+
 def cached_path(cache: Path, sources: list[Source], grid: Grid) -> Path:
-    """It changes whenever any file of the flight does."""
-    stats = {path: path.stat() for path in files_of(sources)}
-    stamps = [(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in stats.items()]
-    return cache / f"{hashlib.sha256(repr((__version__, sources, grid, stamps)).encode()).hexdigest()[:24]}.tif"
+    """Where the flight made of `sources` is kept once it is on `grid`. Its date and its label do not matter."""
+    return cache / f"{_digest(__version__, _pixels_digest(sources), grid)}.tif"
+
+
+def _pixels_digest(sources: list[Source]) -> str:
+    unnamed = [replace(source, name="", path=source.path.resolve()) for source in sources]
+    return _digest(unnamed, state_of(source.path for source in unnamed))
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 def trim(cache: Path) -> None:
+    """Deletes the flights used longest ago, and what killed jobs have left."""
     with suppress(FileNotFoundError):  # another process is trimming too
         stats = {path: path.stat() for path in cache.iterdir() if _OURS.fullmatch(path.name)}
         total_bytes = 0

@@ -1,7 +1,8 @@
 """Reads a flight once, a strip at a time, and area-averages it onto the metric lattice."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,16 +11,18 @@ import numpy as np
 import rasterio
 from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
+from rasterio.windows import Window
 
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.imagery.bins import lay_bins, read_bins
 from nds_plugin.engine.imagery.cache import SCRATCH_PREFIX, cached_path
+from nds_plugin.engine.imagery.scratch import SCRATCH as SCRATCH
+from nds_plugin.engine.imagery.scratch import is_whole, write_whole
 from nds_plugin.engine.imagery.source import Source
 from nds_plugin.records.staging import require_space
 
 SCRATCH_BYTES_PER_PX = 600  # three flights at once, each binned at up to a third of the pixel size
-SCRATCH = {"driver": "GTiff", "dtype": "float32", "tiled": True, "bigtiff": "if_safer"}
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,8 @@ def _between(first: Floats, second: Floats, share: float) -> Floats:
 def resample(sources: list[Source], grid: Grid, cache: Path, advance: Callable[[float], None]) -> Resampled:
     """`advance` is told each share of the work as it is done. An unchanged flight comes from `cache`."""
     reduced = Resampled(cached_path(cache, sources, grid), grid, sum(len(source.bands) for source in sources))
-    if reduced.path.exists():
-        reduced.path.touch()
+    if is_whole(reduced.path):
+        os.utime(reduced.path)
         advance(1)
         return reduced
     require_space(cache, SCRATCH_BYTES_PER_PX * grid.width * grid.height)
@@ -77,10 +80,15 @@ def resample(sources: list[Source], grid: Grid, cache: Path, advance: Callable[[
 
 def _write_bins(source: Source, grid: Grid, path: Path, advance: Callable[[float], None]) -> None:
     bins = lay_bins(source, grid)
-    with rasterio.open(path, "w", crs=source.crs, count=len(source.bands) + 1, **vars(bins), **SCRATCH) as out:
-        for window, means in read_bins(source, bins, grid.pixel_m):
-            out.write(means, window=window)
+
+    def reported(strips: Iterator[tuple[Window, Floats]]) -> Iterator[tuple[Window, Floats]]:
+        for window, means in strips:
+            yield window, means
             advance(window.width * window.height / (bins.width * bins.height))
+
+    # The reader holds GDAL options of its own, which must end in this thread and within these.
+    with rasterio.Env(), closing(read_bins(source, bins, grid.pixel_m)) as strips:
+        write_whole(path, reported(strips), crs=source.crs, count=len(source.bands) + 1, **vars(bins))
 
 
 def _warp(binned: list[Path], grid: Grid, resampling: Resampling, path: Path) -> None:
@@ -90,9 +98,9 @@ def _warp(binned: list[Path], grid: Grid, resampling: Resampling, path: Path) ->
             stack.enter_context(WarpedVRT(dataset, resampling=resampling, **grid.profile)) for dataset in datasets
         ]
         bands = sum(dataset.count - 1 for dataset in datasets)
-        out = stack.enter_context(rasterio.open(path, "w", count=bands, **grid.profile, **SCRATCH))
-        for _, window in out.block_windows():
-            out.write(np.concatenate([_colour(vrt.read(window=window)) for vrt in warped]), window=window)
+        windows = [strip.window_in(grid) for strip in grid.strips(256)]
+        pieces = ((window, np.concatenate([_colour(vrt.read(window=window)) for vrt in warped])) for window in windows)
+        write_whole(path, pieces, count=bands, **grid.profile)
 
 
 def _colour(means: Floats) -> Floats:

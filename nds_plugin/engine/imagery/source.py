@@ -1,16 +1,12 @@
 """A flight's files, opened and checked: where they lie, and which pixels are imagery."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import rasterio
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 from rasterio.enums import Compression, MaskFlags
-from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 from rasterio.transform import Affine, array_bounds
 from rasterio.warp import transform, transform_bounds
@@ -19,6 +15,7 @@ from rasterio.windows import Window
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Bounds, utm_epsg
 from nds_plugin.engine.imagery.bands import RGB, colour_in_name, find_alpha, find_infrared, find_rgb
+from nds_plugin.engine.imagery.files import opened as opened
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
 
@@ -86,21 +83,6 @@ class Source:
         x, y = self.transform @ (column, row)
         (east,), (north,) = transform(self.crs, epsg, [x], [y])
         return east, north
-
-
-@contextmanager
-def opened(path: Path, name: str, **options: int | str | None) -> Iterator[DatasetReader]:
-    if not path.is_file():
-        raise NdsError(f"{path} is not a file that exists: check the path.")
-    try:
-        with rasterio.open(
-            path.absolute(), **{key: value for key, value in options.items() if value is not None}
-        ) as dataset:
-            yield dataset
-    except RasterioError as error:
-        raise NdsError(
-            f"{name} is damaged, cut short or in a format that cannot be read: export it again as a GeoTIFF."
-        ) from error
 
 
 def open_flight(flight: Flight, with_infrared: bool = False) -> list[Source]:

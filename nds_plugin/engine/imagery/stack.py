@@ -18,6 +18,7 @@ from nds_plugin.engine.imagery.align import MAX_SHIFT_M, find_offsets
 from nds_plugin.engine.imagery.boundary import flown_outline, mostly_flown, split_into_parts
 from nds_plugin.engine.imagery.cache import trim
 from nds_plugin.engine.imagery.field import AlignedImage, FieldPart, view_part
+from nds_plugin.engine.imagery.files import small_block_cache
 from nds_plugin.engine.imagery.resample import Resampled, resample
 from nds_plugin.engine.imagery.sequence import days_flown, oldest_first
 from nds_plugin.engine.imagery.source import Source, open_flight
@@ -143,7 +144,7 @@ def _reduce_all(
         report(sum(done) / len(sources))
 
     trim(cache)
-    with ThreadPoolExecutor(len(sources)) as pool:
+    with small_block_cache(), ThreadPoolExecutor(len(sources)) as pool:
         try:
             return list(pool.map(lambda flight, grid: resample(flight, grid, cache, advance), sources, grids))
         finally:

@@ -1,6 +1,5 @@
 """Order, alignment, boundaries and gaps."""
 
-import re
 import shutil
 import subprocess
 
@@ -12,6 +11,7 @@ from rasterio.transform import Affine
 from scipy import ndimage
 
 from nds_plugin.engine.geo.vectors import read_polygons
+from nds_plugin.engine.imagery.notes import ImageryNotice
 from nds_plugin.engine.pipeline import execute, run
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
@@ -44,6 +44,10 @@ def save(folder, images, valid=(True,) * 3, moves=((0, 0),) * 3):
     return flights(map(one, NAMES, images, valid, moves))
 
 
+def has(result, kind):
+    return any(notice.is_a(kind) for notice in result.notices)
+
+
 @pytest.fixture
 def striped(tmp_path):
     return save(tmp_path, [with_pass(crop(number)) for number in range(3)])
@@ -59,7 +63,7 @@ def test_undated_flights_are_taken_as_given_with_a_notice(paths, tmp_path):
     copies = [shutil.copy(path, tmp_path / f"{name}.tif") for path, name in zip(paths, "cba", strict=True)]
     result = run(MapJob(flights(copies), tmp_path / "run"))
     assert [flight.name for flight in result.flights] == ["c.tif", "b.tif", "a.tif"]
-    assert any("oldest first" in notice for notice in result.notices)
+    assert has(result, ImageryNotice.UNDATED)
 
 
 def test_the_acquisition_date_counts_and_the_processing_time_does_not(paths, tmp_path):
@@ -78,7 +82,7 @@ def test_a_pass_that_is_as_yellow_on_every_flight_is_found_for_sure(striped, tmp
 @pytest.mark.parametrize("count", [1, 2])
 def test_fewer_flights_work_with_a_notice(count, striped, tmp_path):
     result = run(MapJob(striped[-count:], tmp_path / "run"))
-    assert any("fewer than three" in notice for notice in result.notices)
+    assert has(result, ImageryNotice.FEW_FLIGHTS)
     assert probability_at(tmp_path / "run", 150, 150) > 0.5 > probability_at(tmp_path / "run", 150, 60)
 
 
@@ -88,7 +92,7 @@ def test_flights_metres_apart_are_moved_onto_the_latest(striped, tmp_path):
     result = run(MapJob(moved, tmp_path / "run"))
     found = [(shift.east_m, shift.north_m) for shift in result.shifts]
     np.testing.assert_allclose(found, [(-6, 4), (3.5, -7.4), (0, 0)], atol=0.4)
-    assert re.search("m west and .* m north", result.notices[0])
+    assert result.notices[0].values == {"flight": NAMES[0], "distance": pytest.approx(7.2, abs=0.4)}
     assert agreement(tmp_path / "run", tmp_path / "clean") >= 0.9
 
 
@@ -97,7 +101,7 @@ def test_rows_alone_move_nothing(period_m, tmp_path):
     rows = [1 + 0.3 * np.sin(np.arange(SIZE) * 2 * np.pi / period_m + 2 * number) for number in range(3)]
     result = run(MapJob(save(tmp_path, [crop(n, lasting=0) * rows[n] for n in range(3)]), tmp_path / "run"))
     assert result.shifts == (Shift(),) * 3
-    assert "could not be matched" in result.notices[0]
+    assert has(result, ImageryNotice.UNMATCHED)
 
 
 @pytest.mark.parametrize("hide", ["gap", "cloud", "shadow"])
@@ -128,7 +132,7 @@ def test_a_boundary_with_a_hole_in_any_format(suffix, epsg, striped, tmp_path):
     result = run(MapJob(striped, tmp_path / "run", boundary=boundary))
     assert result.zoning.field_ha == pytest.approx(5, rel=1e-3)
     assert np.isnan(probability_at(tmp_path / "run", 80, 60))
-    assert not any("no boundary" in notice for notice in result.notices)
+    assert not has(result, ImageryNotice.NO_BOUNDARY)
 
 
 def test_a_crossed_ring_is_repaired_and_far_fields_are_left_out(striped, tmp_path):
@@ -141,7 +145,7 @@ def test_a_neighbour_that_the_flight_only_clips_gets_no_zones(striped, tmp_path)
     boundary = write_shapes(tmp_path / "farm.gpkg", [box(0, 0, 260, 300), box(270, 0, 900, 300)])
     result = run(MapJob(striped, tmp_path / "run", boundary=boundary))
     assert result.zoning.field_ha == pytest.approx(7.8)
-    assert "left out" in result.notices[-1]
+    assert has(result, ImageryNotice.PARTS_LEFT_OUT)
 
 
 def test_each_variety_is_judged_against_itself(tmp_path):
@@ -162,7 +166,7 @@ def test_a_bare_field_beside_a_green_one_is_unseen_not_healthy(tmp_path):
     boundary = write_shapes(tmp_path / "farm.gpkg", [box(0, 0, 300, 195), box(0, 205, 300, 300)])
     result = run(MapJob(save(tmp_path, images), tmp_path / "run", boundary=boundary))
     assert result.zoning.unseen_ha == pytest.approx(2.85)
-    assert "bare soil" in result.notices[-1]
+    assert any("bare soil" in notice.text() for notice in result.notices)
 
 
 def test_field_that_the_flights_miss_is_an_unseen_zone(striped, tmp_path):
@@ -172,7 +176,7 @@ def test_field_that_the_flights_miss_is_an_unseen_zone(striped, tmp_path):
 
 
 def test_without_a_boundary_the_user_is_told_to_check_for_roads(striped, tmp_path):
-    assert any("roads, trees or yards" in notice for notice in run(MapJob(striped, tmp_path / "run")).notices)
+    assert has(run(MapJob(striped, tmp_path / "run")), ImageryNotice.NO_BOUNDARY)
 
 
 def test_faulty_boundaries(striped, tmp_path):
