@@ -17,7 +17,7 @@ from rasterio.transform import Affine
 from nds_plugin.engine.geo.arrays import Integers, Mask
 from nds_plugin.engine.geo.grid import Grid, utm_epsg
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.results import FORMAT_VERSION
+from nds_plugin.records.files import GEOPACKAGE_VERSION
 
 Geometries = NDArray[np.object_]
 _COLLECTION = shapely.GeometryType.GEOMETRYCOLLECTION
@@ -88,7 +88,7 @@ def read_polygons(path: Path) -> Features:
 def write_polygons(features: Features, path: Path, **options: Any) -> None:
     """The format follows the file's ending."""
     if path.suffix == ".gpkg":
-        options["layer_metadata"] = {"NDS_FORMAT_VERSION": str(FORMAT_VERSION)}
+        options["layer_metadata"] = {"NDS_FORMAT_VERSION": str(GEOPACKAGE_VERSION), **options.get("layer_metadata", {})}
         options["dataset_options"] = {"VERSION": "1.3"}  # older QGIS warns about 1.4
     wkb, columns = shapely.to_wkb(features.geometries), features.columns
     pyogrio.raw.write(
