@@ -6,9 +6,8 @@ from hypothesis import settings
 
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.requests import MapJob
-from nds_plugin.lab.simulator.season import simulate
-from nds_plugin.lab.training.season_files import write_season
-from tests.fields import PIXEL_M, SEED, flights
+from tests.drawn import write_drawn_field
+from tests.fields import PIXEL_M, flights
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -21,9 +20,9 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def field(tmp_path_factory):
-    """A folder with three simulated flights, their label and their boundary."""
+    """A folder with three drawn flights, their label and their boundary."""
     folder = tmp_path_factory.mktemp("field")
-    write_season(simulate(SEED, size=600, pixel_m=PIXEL_M), PIXEL_M, folder)
+    write_drawn_field(folder, PIXEL_M)
     return folder
 
 
@@ -34,7 +33,7 @@ def paths(field):
 
 @pytest.fixture(scope="session")
 def detected(paths, tmp_path_factory):
-    """The run folder of a plain Detect on the simulated field."""
+    """The run folder of a plain Detect on the drawn field."""
     out = tmp_path_factory.mktemp("runs") / "detect"
     run(MapJob(flights(paths), out))
     return out

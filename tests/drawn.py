@@ -1,0 +1,46 @@
+"""The field that the tests of plumbing map: plain patches on an even crop, which any usable model finds.
+
+It owes nothing to the simulator. Places are in metres right and down from the top left corner.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from nds_plugin.engine.sample import invented_grid, write_boundary, write_flight, write_label
+
+SIZE_M = 300
+# How far the stress has come by each flight.
+FLIGHTS = {"2026-06-19": 0.55, "2026-06-30": 0.8, "2026-07-14": 1.0}
+# Right, down, half the width, half the height, and the rise in log green.
+PATCHES = ((183, 30, 26, 24, 0.3), (205, 150, 32, 36, 0.34), (272, 262, 11, 22, 0.24), (75, 85, 15, 11, 0.24))
+CANOPY = np.array([64, 112, 69])[:, None, None]
+STRESS_HUE = np.array([0.65, 1, 0.15])[:, None, None]
+EDGE_M = 6  # over which a patch fades out
+
+
+def write_drawn_field(folder, pixel_m):
+    """Three dated RGBA flights, label.tif and boundary.gpkg."""
+    size = round(SIZE_M / pixel_m)
+    down, right = (np.indices((size, size)) + 0.5) * pixel_m
+    inside = (right < 282 - 0.02 * down) & (down < 110 + 1.2 * right) & ((down < 250) | (right > 112))
+    grid = invented_grid(inside.shape, pixel_m)
+    yellowing = np.zeros(inside.shape)
+    stressed = np.zeros(inside.shape, bool)
+    for x, y, half_width, half_height, strength in PATCHES:
+        depth_m = (1 - np.hypot((right - x) / half_width, (down - y) / half_height)) * min(half_width, half_height)
+        yellowing += strength * np.clip(0.5 + depth_m / EDGE_M, 0, 1)
+        stressed |= depth_m > 0
+
+    rng = np.random.default_rng(0)
+
+    def mottle(scale_m):
+        smooth = ndimage.gaussian_filter(rng.standard_normal(inside.shape), scale_m / pixel_m)
+        return smooth / smooth.std()
+
+    lasting = 0.025 * mottle(2) + 0.015 * mottle(8)  # so that flights can be aligned
+    for date, progress in FLIGHTS.items():
+        light = lasting + 0.02 * mottle(0.7)
+        rgb = CANOPY * np.exp(light + progress * yellowing * STRESS_HUE)
+        write_flight(rgb.round(), inside, grid, folder / f"{date}.tif")
+    write_label(stressed, inside, grid, folder)
+    write_boundary(inside, grid, folder)
