@@ -24,6 +24,7 @@ _LIBRARIES = (
 
 
 def examine() -> Diagnosis:
+    """Loads each library, checks the projections and the network's sums, and reports the first thing that fails."""
     lines = [f"Crop Stress {__version__}", f"Python {platform.python_version()}, {sys.executable}", platform.platform()]
     step = "start"
     try:
@@ -44,18 +45,19 @@ def _check_projections() -> None:
     from pyproj import Transformer
     from rasterio.warp import transform
 
-    if abs(transform(4326, 32615, [-93], [42])[0][0] - Transformer.from_crs(4326, 32615).transform(42, -93)[0]) > 1:
+    longitude, latitude = -93, 42
+    (rasterio_east,), _ = transform(4326, 32615, [longitude], [latitude])
+    pyproj_east, _ = Transformer.from_crs(4326, 32615, always_xy=True).transform(longitude, latitude)
+    if abs(rasterio_east - pyproj_east) > 1:
         raise NdsError("rasterio and pyproj disagree")
 
 
 def _run_the_model() -> tuple[str, list[str]]:
-    import numpy as np
-
+    """The device's name, and any notices about it."""
+    from nds_plugin.engine.inference import reference
     from nds_plugin.engine.inference.runner import loaded
 
-    colour, runner = np.zeros((1, 3, 3, 128, 128), np.float32), loaded(SHIPPED_MODEL, "auto")
-    colour[..., 56:72, 56:72] = np.array([0.15, 0.3, 0.05])[:, None, None]
-    (answer,) = runner.probability(colour, np.ones((1, 3, 128, 128), bool), [-24, -12, 0], 0)
-    if not answer[64, 64] > 0.5 > answer[16, 16]:
-        raise NdsError("it does not find a plain yellow patch")
-    return runner.device_name, list(map(str, runner.notices))
+    reference.check_arithmetic("auto")
+    runner = loaded(SHIPPED_MODEL, "auto")
+    reference.check_answers(runner)
+    return runner.device_name, [str(notice) for notice in runner.notices]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
@@ -29,6 +30,12 @@ class Model:
             return cls(card, PaperNet(card.paper, pretrained_encoder))
         return cls(card, StressNet(card.architecture, len(card.aheads)))
 
+    @classmethod
+    def blank(cls, card: Card) -> "Model":
+        """A model whose weights are about to be replaced. It leaves torch's random state as it was."""
+        with torch.random.fork_rng(devices=[]):
+            return cls.untrained(card)
+
 
 def save_model(model: Model, path: Path) -> None:
     tensors = model.network.state_dict() | {_LESSON + name: value for name, value in model.lessons.items()}
@@ -46,7 +53,7 @@ def load_model(path: Path) -> Model:
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise ValueError("weights are not finite")
         lessons = {name.removeprefix(_LESSON): tensors.pop(name) for name in list(tensors) if name.startswith(_LESSON)}
-        network = Model.untrained(card).network
+        network = Model.blank(card).network
         network.load_state_dict(tensors)
     return Model(card, network.eval(), lessons)
 
