@@ -7,6 +7,8 @@ from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.lab.simulator.canvas import Canvas, rgb, step
 from nds_plugin.lab.simulator.layout import Layout
 
+DEEP_SHADOW = 0.5  # in log brightness
+
 
 class Camera:
     """One season's imagery source. Its flight lines, glare and graininess carry over from date to date."""
@@ -19,7 +21,7 @@ class Camera:
         self.glare = canvas.chance(0.65) * canvas.log_between(0.04, 0.22) * self._shading()
         self.glare_reach_m = canvas.log_between(12, 80) * (1 if canvas.chance(0.5) else -1)
         self.graininess = canvas.log_between(0.015, 0.08)
-        self.contrast = canvas.log_between(0.8, 1.75)
+        self.contrast = canvas.log_between(0.8, 2.1)  # from a photo to linear reflectance
         self.source_pixel_m = canvas.log_between(2, 10) if canvas.chance(0.1) else 0
 
     def photograph(self, colour: Floats) -> Floats:
@@ -70,12 +72,20 @@ class Camera:
         if cloudy and canvas.chance(0.7):
             cloud = canvas.noise(canvas.log_between(60, 260)) + 0.2 * canvas.noise(35)
             shadow = step(cloud - canvas.between(-1.2, 1.4), canvas.between(0.2, 1.2))
-            light -= shadow * canvas.log_between(0.15, 1.1) * self._shading()
+            depth = canvas.log_between(0.15, 1.5)
+            light -= shadow * depth * self._cloud_shading(depth)
         return light
 
     def _shading(self) -> Floats:
-        """Skylight is blue, so blue changes least between sun and shade, much as it does under stress."""
-        return rgb(self.canvas.between(0.8, 1.15), 1, self.canvas.between(0.35, 1))
+        """The hue of a change of light, as measured on real fields: unlike stress, it moves blue too."""
+        return rgb(self.canvas.between(0.75, 1.3), 1, self.canvas.between(0.65, 1.1))
+
+    def _cloud_shading(self, depth: float) -> Floats:
+        """Deep shade is lit by the blue sky alone, so there blue changes least, as it does under stress."""
+        hue = self._shading()
+        if depth > DEEP_SHADOW:
+            hue[2] = self.canvas.between(0.2, 0.9)
+        return hue
 
     def _shard(self) -> Floats:
         """A scrap of another photo that the mosaicking software left in."""

@@ -9,6 +9,8 @@ from nds_plugin.lab.simulator.canvas import Canvas, rgb, step
 from nds_plugin.lab.simulator.layout import Layout
 from nds_plugin.lab.simulator.stress import Outbreak
 
+STRESS_COLOURED_VARIETIES = 0.15
+
 
 @dataclass(frozen=True)
 class Block:
@@ -40,7 +42,7 @@ class Crop:
         """Log reflectance, shaped (3, rows, columns)."""
         canvas = self.canvas
         level = self._level(day) + self.mottle * canvas.between(0.5, 1.3)
-        leaf = self.leaf + level * self.yellowing * (canvas.between(0.75, 1.25) + canvas.cast(0.15))
+        leaf = self.leaf + level * self.yellowing * (canvas.between(0.75, 1.25) + canvas.cast(0.12))
         for block in self.blocks:
             share = block.share * self._uneven(block.patchiness)
             leaf += share * (block.tint * float(np.exp(block.drift_per_day * day)) + canvas.cast(0.012))
@@ -103,7 +105,14 @@ class Crop:
 
 def _yellowing(canvas: Canvas) -> Floats:
     """The direction in log colour of a paler leaf, which differs by crop and camera."""
-    return rgb(canvas.between(-0.05, 1.1), 1, canvas.between(-0.1, 0.5))
+    return rgb(canvas.between(0.25, 1.1), 1, canvas.between(-0.05, 0.33))
+
+
+def _variety_hue(canvas: Canvas, yellowing: Floats) -> Floats:
+    """Most varieties differ in blue about as much as in green, which stress does not."""
+    if canvas.chance(STRESS_COLOURED_VARIETIES):
+        return np.asarray(0.6 * yellowing / yellowing[1])
+    return rgb(canvas.between(0.6, 1.7), 1, canvas.between(0.5, 1.2))
 
 
 def _mottle(canvas: Canvas, layout: Layout) -> Floats:
@@ -116,9 +125,10 @@ def _mottle(canvas: Canvas, layout: Layout) -> Floats:
 
 
 def _draw_blocks(canvas: Canvas, layout: Layout, yellowing: Floats) -> list[Block]:
+    hue = _variety_hue(canvas, yellowing)
+
     def block(share: Floats, strength: float) -> Block:
-        hue = yellowing / yellowing[1] if canvas.chance(0.5) else canvas.between(0.3, 1) + canvas.cast(0.4)
-        tint = hue * float(canvas.rng.normal(0, strength))
+        tint = (hue + canvas.cast(0.08)) * float(canvas.rng.normal(0, strength))
         return Block(
             share,
             tint,

@@ -48,8 +48,8 @@ def chance_of_outline(canvas: Canvas, level: Floats) -> Floats:
 
 def _timed(canvas: Canvas, shape: Floats, machine_fault: bool) -> Outbreak:
     return Outbreak(
-        peak=shape * canvas.log_between(1.6, 6),
-        half_day=canvas.between(-42, 12),
+        peak=shape * canvas.log_between(1.6, 9),
+        half_day=canvas.between(-50, 12),
         pace_days=canvas.log_between(6, 22),
         patchiness=canvas.between(0, 1) ** 2 * (0.25 if machine_fault else 0.6),
         stunting=0 if canvas.chance(0.6 if machine_fault else 0.2) else canvas.between(0.05, 0.45),
@@ -123,6 +123,35 @@ def _poor_soil(canvas: Canvas, layout: Layout) -> Floats:
     return step(pattern - float(np.quantile(pattern[::4, ::4], 1 - share)), canvas.between(0.25, 0.8))
 
 
+def _wide_patch(canvas: Canvas, layout: Layout) -> Floats:
+    """A whole hollow or soil type, up to 260 m across."""
+    shape = _blob(canvas, *layout.somewhere(canvas), canvas.between(45, 130))
+    return shape * np.clip(1 + canvas.between(0, 0.25) * canvas.rough_noise(50), 0.3, None)
+
+
+def _missed_block(canvas: Canvas, layout: Layout) -> Floats:
+    """Several passes side by side that got too little."""
+    along, across = layout.somewhere(canvas)
+    shape = _strip(canvas, along, across, canvas.between(40, 130), canvas.log_between(150, 900))
+    return np.asarray(shape * (1 + canvas.between(0, 0.2) * canvas.noise(60)))
+
+
+def _blotches(canvas: Canvas, layout: Layout) -> Floats:
+    """Nitrogen lost in a wet spring, from up to two thirds of the field."""
+    pattern = canvas.rough_noise(canvas.log_between(35, 140))
+    share = canvas.between(0.2, 0.68)
+    return step(pattern - float(np.quantile(pattern[layout.inside], 1 - share)), canvas.log_between(0.1, 0.7))
+
+
+def _rills(canvas: Canvas, layout: Layout) -> Floats:
+    """Thin, branching lines where water runs off."""
+    width_m = canvas.between(1.5, 4.5)
+    terrain = canvas.noise(canvas.between(70, 180)) + 0.25 * canvas.noise(30)
+    slope = np.hypot(*np.gradient(terrain, canvas.pixel_m)) + 1e-3
+    lines = np.exp(-(np.minimum(np.abs(terrain) / slope / width_m, 6) ** 2))
+    return np.asarray(lines * step(canvas.noise(110) - canvas.between(-0.2, 0.9), 0.5))
+
+
 _Cause = Callable[[Canvas, Layout], Floats]
 _CAUSES: dict[_Cause, float] = {
     _skipped_pass: 3.5,
@@ -131,5 +160,9 @@ _CAUSES: dict[_Cause, float] = {
     _edges: 3,
     _drainage: 1,
     _poor_soil: 1.5,
+    _rills: 1.2,
+    _wide_patch: 0.6,
+    _missed_block: 0.35,
+    _blotches: 0.5,
 }
-_MACHINE_FAULTS = (_skipped_pass, _blocked_rows)
+_MACHINE_FAULTS = (_skipped_pass, _blocked_rows, _missed_block)

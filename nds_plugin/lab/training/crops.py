@@ -40,11 +40,10 @@ class SimulatedCrops(IterableDataset[Sample]):
                 yield self._crop(pool[pick], rng)
 
     def _season(self, rng: np.random.Generator, number: int) -> Sample:
-        # The scale varies only a little: any more, and the widest passes would pass for the narrowest blocks.
         season = simulate(
             [self.seed, self.first_step, number],
             size=FIELD_PX,
-            pixel_m=self.card.pixel_m * float(np.exp(rng.uniform(-0.2, 0.15))),
+            pixel_m=self.card.pixel_m * float(np.exp(rng.uniform(-0.35, 0.25))),
             horizon_days=self.card.horizon_days,
             healthy=rng.random() < HEALTHY_SHARE,
         )
