@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.imagery.bands import find_alpha, find_rgb
+from nds_plugin.engine.imagery.deliveries import rasters_of
 from nds_plugin.engine.imagery.pictures import overview, thumbnail
 from nds_plugin.engine.imagery.resample import Resampled
 from nds_plugin.engine.imagery.sequence import find_date
@@ -24,18 +25,21 @@ THUMBNAIL_PX = 96
 
 
 def inspect(job: InspectJob, workspace: Workspace, stages: Stages) -> Inspection:
-    problem, notices, reduced = None, [], {}
+    """Checks the flights as a run would, and writes their thumbnails. A fault is reported, not raised."""
+    problem = None
+    notices = []
+    resampled = {}
     try:
         with stages.stage("Checking flights", 1) as report:
             card = read_card(job.model or SHIPPED_MODEL)
             card.require_flights(len(job.flights))
-            field = stack_flights(job.flights, job.boundary, card, workspace.cache, report)
-        notices = field.notices
-        reduced = {flight.files: raster for flight, raster in zip(field.flights, field.reduced, strict=True)}
+            stack = stack_flights(job.flights, job.boundary, card, workspace.cache, report)
+        notices = stack.notices
+        resampled = {flight.files: raster for flight, raster in zip(stack.flights, stack.reduced, strict=True)}
     except NdsError as error:
         problem = str(error)
     reports = (
-        _report(flight, job, reduced.get(flight.files), workspace.staging / f"{number}.png")
+        _report(flight, job, resampled.get(flight.files), workspace.staging / f"{number}.png")
         for number, flight in enumerate(job.flights)
     )
     return Inspection(tuple(reports), problem, tuple(notices))
@@ -53,14 +57,14 @@ def _date_if_clear(flight: Flight, among: Sequence[Flight]) -> date | None:
         return None
 
 
-def _report(flight: Flight, job: InspectJob, reduced: Resampled | None, picture: Path) -> FlightReport:
-    """Whatever can be learnt about one flight; the survey has put any fault into words."""
+def _report(flight: Flight, job: InspectJob, resampled: Resampled | None, picture: Path) -> FlightReport:
+    """Whatever can be learnt about one flight; stacking has put any fault into words."""
     band_names: tuple[str, ...] = ()
     with suppress(NdsError):
         band_names = _bands_in_doubt(flight)
     with suppress(NdsError):
-        if reduced:
-            overview(reduced, reduced.grid, THUMBNAIL_PX).save(picture)
+        if resampled:
+            overview(resampled, resampled.grid, THUMBNAIL_PX).save(picture)
         elif band_names:  # worth decoding the file again, as the user needs it to judge a choice of bands
             trial = replace(flight, bands=flight.bands or (1, 2, 3))
             thumbnail(open_flight(trial)[0], THUMBNAIL_PX).save(picture)
@@ -68,7 +72,7 @@ def _report(flight: Flight, job: InspectJob, reduced: Resampled | None, picture:
 
 
 def _bands_in_doubt(flight: Flight) -> tuple[str, ...]:
-    with opened(flight.files[0], flight.name) as dataset:
+    with opened(rasters_of(flight)[0], flight.name) as dataset:
         alpha = find_alpha(dataset)
         try:
             find_rgb(dataset, alpha, flight.name)

@@ -3,10 +3,11 @@
 import numpy as np
 from rasterio.transform import Affine
 
+from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.imagery.stack import stack_flights
 from nds_plugin.jobs.requests import Flight
 from nds_plugin.records.card import Card
-from tests.fields import EPSG, NORTH, WEST, write_raster
+from tests.fields import EPSG, NORTH, WEST, box, write_raster
 
 CARD = Card("none", "nothing", "")
 GREEN = (60, 115, 80)
@@ -37,3 +38,13 @@ def stacked(flight, cache, boundary=None):
 def median_colour(stack):
     image, valid = stack.reduced[-1].read(stack.grid)
     return np.median(image[:, valid], axis=1)
+
+
+def valid_at(stack, right_m, down_m):
+    """Whether the latest flight is judged at this place."""
+    _, valid = stack.read(Grid.covering(box(right_m, down_m, right_m + 1, down_m + 1).bounds, EPSG, CARD.pixel_m))
+    return bool(valid[-1].all())
+
+
+def has(result, kind):
+    return any(notice.is_a(kind) for notice in result.notices)

@@ -81,6 +81,13 @@ def png_with_world_file(path, rgb, valid, place):
     return png
 
 
+def png_with_prj(path, rgb, valid, place):
+    png = png_with_world_file(path, rgb, valid, place)
+    png.with_suffix(".png.aux.xml").unlink()
+    png.with_suffix(".PRJ").write_text(place["crs"].to_wkt(version="WKT1_ESRI"), encoding="utf-8-sig")
+    return png
+
+
 def warped(epsg):
     def write(path, rgb, valid, place):
         with (
@@ -131,6 +138,7 @@ FORMS = {
     "JPEG 2000": converted(".jp2", write_rgba, driver="JP2OpenJPEG"),
     "VRT": converted(".vrt", write_rgba, driver="VRT"),
     "PNG": png_with_world_file,
+    "PNG with a .prj": png_with_prj,
     "tagged BGR": tagged_bgr,
     "BGRN": named("BGRN", ["Blue", "Green", "Red", "NIR"]),
     "five bands": named("BGREN", ["blue", "green", "red", "Red edge", "nir"]),

@@ -18,7 +18,7 @@ from nds_plugin.jobs.requests import MapJob
 from tests.fields import EPSG, NORTH, WEST, agreement, flights, probability, read_flight, write_raster, write_rgba
 
 
-def reduced(path, cache):
+def resampled(path, cache):
     sources = open_flight(flights([path])[0])
     return resample(sources, Grid.covering(sources[0].bounds(EPSG), EPSG, 2), cache, lambda share: None)
 
@@ -56,7 +56,7 @@ def test_pixels_are_exact_area_means(tmp_path_factory, pixel_dm, right_dm, down_
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(bins, "CHUNK_PX", chunk_px)
         patch.setattr(bins, "STRIP_PX", chunk_px // 2)
-        flight = reduced(write_rgba(folder / "a.tif", rgb, valid, place), folder)
+        flight = resampled(write_rgba(folder / "a.tif", rgb, valid, place), folder)
     image, shown = flight.read(flight.grid)
     decimetres = np.zeros((4, 20 * flight.grid.height, 20 * flight.grid.width))
     fine = np.array([*(rgb * valid), valid]).repeat(pixel_dm, 1).repeat(pixel_dm, 2)
@@ -90,6 +90,6 @@ def test_aliased_stale_and_useless_overviews_are_not_used(paths, tmp_path):
 
 @pytest.mark.parametrize("offset", [(0.01, -0.01), (-0.4, 0.4)])
 def test_a_shift_of_under_half_a_pixel_hides_no_ground(offset, paths, tmp_path):
-    still = reduced(paths[0], tmp_path)
+    still = resampled(paths[0], tmp_path)
     moved = Resampled(still.path, still.grid, still.bands, offset)
     np.testing.assert_array_equal(moved.read(still.grid)[1], still.read(still.grid)[1])

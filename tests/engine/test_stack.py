@@ -17,6 +17,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import InspectJob, MapJob
 from nds_plugin.jobs.results import Shift
+from tests.engine.scenes import has
 from tests.fields import EPSG, NORTH, WEST, agreement, box, flights, probability_at, write_rgba, write_shapes
 
 PLACE = {"crs": f"EPSG:{EPSG}", "transform": Affine(1, 0, WEST, 0, -1, NORTH)}
@@ -42,10 +43,6 @@ def save(folder, images, valid=(True,) * 3, moves=((0, 0),) * 3):
         return write_rgba(folder / name, image.clip(1, 255).astype(np.uint8), np.full((SIZE, SIZE), shown), place)
 
     return flights(map(one, NAMES, images, valid, moves))
-
-
-def has(result, kind):
-    return any(notice.is_a(kind) for notice in result.notices)
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from scipy import fft, ndimage
 
-from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.imagery.band_names import Band
 from nds_plugin.engine.imagery.resample import Resampled
 
 MAX_SHIFT_M = 15
@@ -18,10 +19,11 @@ MAX_RIVAL = 0.7  # of the peak: rows and tramlines give a ridge or a comb, where
 
 def find_offsets(flights: list[Resampled], field: Grid) -> list[tuple[float, float] | None]:
     """Pixels right and down at which each earlier flight shows the latest's ground; None unless the match is sure."""
-    width, height = min(field.width, WINDOW_PX), min(field.height, WINDOW_PX)
+    width = min(field.width, WINDOW_PX)
+    height = min(field.height, WINDOW_PX)
     window = field.part((field.width - width) // 2, (field.height - height) // 2, width, height)
     with ThreadPoolExecutor() as pool:
-        *earlier, latest = pool.map(lambda flight: _detail(*flight.read(window)), flights)
+        *earlier, latest = pool.map(lambda flight: _detail(flight, window), flights)
         return list(pool.map(lambda moving: _offset(moving, latest, round(MAX_SHIFT_M / field.pixel_m)), earlier))
 
 
@@ -32,8 +34,10 @@ def _offset(moving: Floats, fixed: Floats, reach: int) -> tuple[float, float] | 
     down, right = (int(index) - reach for index in np.unravel_index(match.argmax(), match.shape))
     rows, columns = np.indices(match.shape) - reach
     rivals = match[np.hypot(rows - down, columns - right) > 3]
-    stands_out = match.max() > MIN_PROMINENCE * rivals.std() and rivals.max() < MAX_RIVAL * match.max()
-    if not stands_out or max(abs(right), abs(down)) == reach:
+    is_prominent = match.max() > MIN_PROMINENCE * rivals.std()
+    is_alone = rivals.max() < MAX_RIVAL * match.max()
+    is_within_reach = max(abs(right), abs(down)) < reach
+    if not (is_prominent and is_alone and is_within_reach):
         return None
     peak = match[down + reach - 1 : down + reach + 2, right + reach - 1 : right + reach + 2]
     return right + _vertex(*peak[1]), down + _vertex(*peak[:, 1])
@@ -44,10 +48,12 @@ def _vertex(before: float, at: float, after: float) -> float:
     return float((after - before) / (2 * (2 * at - before - after)))
 
 
-def _detail(image: Floats, valid: Mask) -> Floats:
+def _detail(flight: Resampled, window: Grid) -> Floats:
     """Local contrast, without the mosaic's own edge, which says where it was cut and not where the crop is."""
+    image, valid = flight.read(window)
+    red, green = (image[flight.bands.index(band)] for band in (Band.RED, Band.GREEN))
     inner = ndimage.binary_erosion(valid, iterations=2)
-    brightness = np.log(np.maximum(image[0] + image[1], 1e-6)) * inner
+    brightness = np.log(np.maximum(red + green, 1e-6)) * inner
     around = ndimage.uniform_filter(brightness, 11) / np.maximum(
         ndimage.uniform_filter(inner.astype(np.float32), 11), 1e-3
     )

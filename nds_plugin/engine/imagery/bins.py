@@ -5,7 +5,7 @@ Bins are laid on the ground and need not hold whole pixels, so an overview and t
 
 import math
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise, product
 
 import numpy as np
@@ -15,14 +15,20 @@ from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 from scipy import ndimage, sparse
 
-from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.imagery.files import opened
+from nds_plugin.engine.imagery.index_pictures import require_photo
 from nds_plugin.engine.imagery.overviews import coarsest_true
-from nds_plugin.engine.imagery.source import Source, opened
+from nds_plugin.engine.imagery.raster import Source, is_lossy
 from nds_plugin.jobs.errors import NdsError
 
 CHUNK_PX = 2**20
-STRIP_PX, STRIP_BINS = 8192, 256  # the most rows of each in a strip
+STRIP_PX = 8192  # the most rows of pixels in a strip
+STRIP_BINS = 256  # and of bins
+COLOUR_SAMPLES = 50_000
+SPOTS = (0.25, 0.5, 0.75)  # across and down
+SPOT_PX = 64
 MAX_SOURCE_PX = 20_000_000_000
 OVERVIEW_FINENESS = 5  # pixels across one of the grid's; with fewer, crop rows beat against the overview
 RIM_BINS = 32  # the rim is read in pieces about this long
@@ -30,6 +36,8 @@ RIM_BINS = 32  # the rim is read in pieces about this long
 
 @dataclass(frozen=True)
 class Bins:
+    """A lattice of bins over the part of a source that is needed."""
+
     transform: Affine  # in the source's CRS
     width: int
     height: int
@@ -37,23 +45,32 @@ class Bins:
 
 def lay_bins(source: Source, grid: Grid) -> Bins:
     """The grid's own pixels if the source lines up with them; otherwise bins of half their size, to be warped."""
-    across, skew_x, _, skew_y, down, _ = source.transform[:6]
-    if source.crs == grid.profile["crs"] and skew_x == skew_y == 0 and 0 < across <= grid.pixel_m >= -down > 0:
+    if _lines_up(source, grid):
         lattice = grid.transform
     else:
         lattice = source.transform @ Affine.scale(max(1, grid.pixel_m / source.pixel_m / 2))
     west, south, east, north = transform_bounds(grid.epsg, source.crs, *grid.bounds)
     corners = np.array([~lattice @ corner for corner in product((west, east), (south, north))])
-    first, last = (~lattice @ source.transform @ corner for corner in ((0, 0), source.shape[::-1]))
+    rows, columns = source.shape
+    first = ~lattice @ source.transform @ (0, 0)
+    last = ~lattice @ source.transform @ (columns, rows)
     start = np.clip(np.floor(corners.min(axis=0)) - 1, np.floor(first), np.ceil(last) - 1)
-    width, height = (np.clip(np.ceil(corners.max(axis=0)) + 1, start + 1, np.ceil(last)) - start).astype(int).tolist()
+    end = np.clip(np.ceil(corners.max(axis=0)) + 1, start + 1, np.ceil(last))
+    width, height = (end - start).astype(int).tolist()
     if width * height * abs(lattice.determinant / source.transform.determinant) > MAX_SOURCE_PX:
         raise NdsError(f"{source.name} has over {MAX_SOURCE_PX:,} pixels: export it with coarser ones, such as 10 cm.")
     return Bins(lattice @ Affine.translation(*start), width, height)
 
 
+def _lines_up(source: Source, grid: Grid) -> bool:
+    across, skew_x, _, skew_y, down, _ = source.transform[:6]
+    is_north_up = skew_x == skew_y == 0 and across > 0 and down < 0
+    is_as_fine = max(across, -down) <= grid.pixel_m
+    return bool(source.crs == grid.profile["crs"] and is_north_up and is_as_fine)
+
+
 def read_bins(source: Source, bins: Bins, pixel_m: float) -> Generator[tuple[Window, Floats], None, None]:
-    """A strip at a time: the mean of each band, then the share of the bin that is imagery.
+    """Reads a strip at a time: the mean of each band, then the share of the bin that is imagery.
 
     Means count gaps as 0, so they can be averaged again and divided by the share.
     """
@@ -62,15 +79,18 @@ def read_bins(source: Source, bins: Bins, pixel_m: float) -> Generator[tuple[Win
         opened(source.path, source.name) as dataset,
         opened(source.path, source.name, overview_level=overview.overview) as smaller,
     ):
-        full, coarse = _Level(source, dataset, bins), _Level(overview, smaller, bins)
+        full = _Level(source, dataset, bins)
+        coarse = _Level(overview, smaller, bins)
         rows = min(STRIP_BINS, math.ceil(STRIP_PX / coarse.to_pixels.e))
         for top in range(0, bins.height, rows):
             strip = Window(0, top, bins.width, min(rows, bins.height - top))
             means = full.means(strip) if overview is source else _with_exact_rim(coarse, full, strip)
             for band, plane in zip(source.bands, means[:-1], strict=True):
                 plane *= dataset.scales[band - 1]
-                plane += dataset.offsets[band - 1] * means[-1]
+                plane += (dataset.offsets[band - 1] + source.offset) * means[-1]
             yield strip, means
+        if samples := full.samples if overview is source else full.spot_samples():
+            require_photo(source, np.concatenate(samples, axis=1, dtype=float), is_lossy(dataset))
 
 
 @dataclass(frozen=True)
@@ -80,13 +100,15 @@ class _Level:
     source: Source
     dataset: DatasetReader
     bins: Bins
+    samples: list[Floats] = field(default_factory=list)  # of an 8-bit picture's colours, picked as it is read
 
     @property
     def to_pixels(self) -> Affine:
+        """From bins to this level's pixels."""
         return ~self.source.transform @ self.bins.transform
 
     def means(self, area: Window) -> Floats:
-        """Of these bins. They are read in chunks of the file's own strips or tiles, so that few are decoded twice."""
+        """The means of these bins, read in chunks of the file's own strips or tiles so that few are decoded twice."""
         block_rows, block_columns = self.dataset.block_shapes[0]
         chunk_columns = math.ceil(CHUNK_PX / max(block_rows, 256) / block_columns) * block_columns
         chunk_rows = math.ceil(CHUNK_PX / chunk_columns)
@@ -96,6 +118,7 @@ class _Level:
         sums = np.zeros((len(self.source.bands) + 1, area.height, area.width), np.float32)
         for across, down in product(columns, rows):  # downwards, so a VRT's straddled tiles are still cached
             pixels, valid = self.source.read(self.dataset, Window.from_slices(down.pixels, across.pixels))
+            self._sample(pixels, valid)
             if not valid.all():
                 np.copyto(pixels, 0, where=~valid)
             for total, band in zip(sums, (*pixels, valid), strict=True):
@@ -103,11 +126,32 @@ class _Level:
         sums /= to_pixels.determinant
         return sums
 
+    def spot_samples(self) -> list[Floats]:
+        """Colours from a few spots, for a level that is not read through. An overview blends a ramp's colours."""
+        if not self._is_picture:
+            return []
+        spots = [self.to_pixels @ (self.bins.width * x, self.bins.height * y) for x, y in product(SPOTS, SPOTS)]
+        reads = [self.source.read(self.dataset, Window(int(left), int(top), SPOT_PX, SPOT_PX)) for left, top in spots]
+        return [pixels[:, valid] for pixels, valid in reads]
+
+    @property
+    def _is_picture(self) -> bool:
+        return len(self.source.bands) == 3 and self.dataset.dtypes[self.source.bands[0] - 1] == "uint8"
+
+    def _sample(self, pixels: Floats, valid: Mask) -> None:
+        if self._is_picture:
+            total_px = self.bins.width * self.bins.height * self.to_pixels.determinant
+            step = math.ceil(math.sqrt(total_px / COLOUR_SAMPLES))
+            self.samples.append(pixels[:, ::step, ::step][:, valid[::step, ::step]])
+
 
 def _with_exact_rim(coarse: _Level, full: _Level, strip: Window) -> Floats:
     """At the imagery's edge an overview blurs the mask and mixes in the collar, and the model notices both."""
     means = coarse.means(Window(-1, strip.row_off - 1, strip.width + 2, strip.height + 2))
-    rim = (ndimage.maximum_filter(means[-1] > 0, 3) & ndimage.maximum_filter(means[-1] < 0.9999, 3))[1:-1, 1:-1]
+    share = means[-1]
+    is_near_imagery = ndimage.maximum_filter(share > 0, 3)
+    is_near_gap = ndimage.maximum_filter(share < 0.9999, 3)
+    rim = (is_near_imagery & is_near_gap)[1:-1, 1:-1]
     means = means[:, 1:-1, 1:-1]
     for top in range(0, strip.height, RIM_BINS):
         band = slice(top, top + RIM_BINS)

@@ -1,60 +1,151 @@
 """The parts of a field, each of which is judged against itself."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
 import shapely
 from rasterio.features import rasterize, sieve
+from scipy import sparse
 
 from nds_plugin.engine.geo.arrays import Mask
-from nds_plugin.engine.geo.vectors import polygonal, polygonize, polygons_of
+from nds_plugin.engine.geo.vectors import Features, Geometries, polygonal, polygonize, polygons_of, without_holes
 from nds_plugin.engine.imagery.resample import Resampled
 
 SMALLEST_FIELD_HA = 0.5
+SMALLEST_FIELD_M2 = SMALLEST_FIELD_HA * 10_000
 SPECK_PX = 16
+WIDEST_ALLEY_M = 10  # between plots that are joined
+HAIRLINE_M = 0.05  # a gap this narrow comes of rounding
+_CROP_COLUMNS = re.compile(r"variet.*|hybrid.*|cultivar|product|crop.*|sorte")
+_NAME_COLUMNS = re.compile(r"name|label|folder|(.*_)?(type|kind|class|category)")
+_OBSTACLE = re.compile(r"\b(obstacles?|exclusions?|excluded?|no (spray|spread|go)|keep ?out|hindernis(se)?)\b")
+_LANDMARK = re.compile(
+    r"(pond|lake|dam|slough|wetland|water(way)?|ditch|wood(lot|land)?|tree|copse|(farm)?yard|farmstead|building|house"
+    r"|pylon|rock|hole)s?"
+)
 
 
-def split_into_parts(features: Iterable[shapely.Geometry]) -> list[shapely.Geometry]:
-    """Parts that do not overlap. Smaller features win, so a variety block drawn over its field is kept."""
-    ordered = sorted(map(polygonal, features), key=shapely.area)
-    index = shapely.STRtree(ordered)
-    parts = []
-    for number, feature in enumerate(ordered):
-        smaller = [ordered[other] for other in index.query(feature) if other < number]
-        parts += _pieces(feature - shapely.union_all(smaller))
-    return parts
+@dataclass(frozen=True)
+class Outline:
+    """The shape of one part."""
+
+    shape: shapely.Geometry
+    may_be_obstacle: bool = False  # it was drawn inside another, and nothing in the file says what it is
+    plots: int = 1  # how many features were joined to make it
 
 
-def mostly_flown(parts: list[shapely.Geometry], latest: Resampled) -> list[shapely.Geometry]:
-    """Without the neighbours that the flight only clips, which would otherwise get the base rate."""
-    pixels = np.zeros(len(parts) + 1)
-    for strip in latest.grid.strips(256):
-        numbers = rasterize(zip(parts, count(1)), strip.shape, transform=strip.transform, dtype="int32")
-        pixels += np.bincount(numbers[latest.read(strip)[1]], minlength=len(pixels))
-    shown_m2 = pixels[1:] * latest.grid.pixel_m**2
-    return [part for part, shown in zip(parts, shown_m2, strict=True) if shown >= min(part.area / 2, shown_m2.max())]
+@dataclass(frozen=True)
+class Boundary:
+    """Parts that do not overlap, and the obstacles that were cut out of them."""
+
+    outlines: list[Outline] = field(default_factory=list)
+    obstacles: list[shapely.Geometry] = field(default_factory=list)
 
 
-def flown_outline(flights: Sequence[Resampled]) -> shapely.Geometry:
-    """What the latest flight shows, and its gaps where an earlier flight shows that they are field."""
-    grid = flights[-1].grid
-    *earlier, latest = (np.concatenate([flight.read(strip)[1] for strip in grid.strips(256)]) for flight in flights)
+def split_into_parts(features: Features) -> Boundary:
+    """Divides a layer, in metres, into parts. Smaller features win, so a variety block drawn over its field is kept."""
+    features = features.areas()
+    features = features.take(np.argsort(shapely.area(features.geometries), kind="stable"))
+    shapes = features.geometries
+    crops = [" ".join(texts) for texts in _texts(features, _CROP_COLUMNS)]
+    is_unexplained = _lie_in_another(shapes) & ~np.array(list(map(bool, crops)), bool)
+    is_obstacle = np.array(list(map(_names_obstacle, _texts(features, _NAME_COLUMNS), is_unexplained)), bool)
+    if is_obstacle.all():
+        is_obstacle[:] = False
+    index = shapely.STRtree(shapes)
+    outlines = []
+    plots: dict[tuple[str, bool], list[shapely.Geometry]] = {}
+    for number in np.flatnonzero(~is_obstacle):
+        winners = [other for other in index.query(shapes[number]) if other < number or is_obstacle[other]]
+        may_be_obstacle = bool(is_unexplained[number])
+        for piece in pieces_of(shapes[number] - shapely.union_all(shapes[winners])):
+            if piece.area < SMALLEST_FIELD_M2:
+                plots.setdefault((crops[number], may_be_obstacle), []).append(piece)
+            else:
+                outlines.append(Outline(piece, may_be_obstacle))
+    for (_, may_be_obstacle), pieces in plots.items():
+        outlines += [replace(outline, may_be_obstacle=may_be_obstacle) for outline in _joined(pieces)]
+    return Boundary(outlines, list(shapes[is_obstacle]))
 
-    def outline(valid: Mask) -> shapely.Geometry:
-        return shapely.multipolygons(
-            polygonize(sieve(np.pad(valid, 4).view(np.uint8), SPECK_PX), grid.grown(4).transform)[0]
-        )
 
-    filled = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(polygons_of(outline(latest)))))
-    return polygonal(filled & outline(np.any([*earlier, latest], axis=0)))
-
-
-def _pieces(feature: shapely.Geometry) -> list[shapely.Geometry]:
-    """A feature's separate polygons; those too small to judge alone go with the nearest that is not."""
-    polygons = polygons_of(feature)
-    large = polygons[shapely.area(polygons) >= SMALLEST_FIELD_HA * 10_000]
+def pieces_of(shape: shapely.Geometry) -> list[shapely.Geometry]:
+    """The separate polygons of `shape`; those too small to judge alone go with the nearest that is not."""
+    polygons = polygons_of(shape)
+    large = polygons[shapely.area(polygons) >= SMALLEST_FIELD_M2]
     if not len(large):
         return [shapely.multipolygons(polygons)] if len(polygons) else []
     nearest = shapely.STRtree(large).nearest(shapely.point_on_surface(polygons))
     return [shapely.multipolygons(polygons[nearest == number]) for number in range(len(large))]
+
+
+def mostly_flown(outlines: list[Outline], latest: Resampled) -> list[Outline]:
+    """The parts without the neighbours that the flight only clips, which would otherwise get the base rate."""
+    shapes = [outline.shape for outline in outlines]
+    pixels = np.zeros(len(shapes) + 1)
+    for strip in latest.grid.strips(256):
+        numbers = rasterize(zip(shapes, count(1)), strip.shape, transform=strip.transform, dtype="int32")
+        _, valid = latest.read(strip, with_cloud=True)
+        pixels += np.bincount(numbers[valid], minlength=len(pixels))
+    shown_m2 = pixels[1:] * latest.grid.pixel_m**2
+    is_kept = shown_m2 >= np.minimum(shapely.area(shapes) / 2, shown_m2.max())
+    return [outlines[number] for number in np.flatnonzero(is_kept)]
+
+
+def flown_outlines(flights: Sequence[Resampled]) -> list[Outline]:
+    """What the latest flight shows, and its gaps where an earlier flight shows that they are field."""
+    grid = flights[-1].grid
+
+    def valid_mask(flight: Resampled) -> Mask:
+        return np.concatenate([flight.read(strip, with_cloud=True)[1] for strip in grid.strips(256)])
+
+    def outline(valid: Mask) -> shapely.Geometry:
+        polygons, _ = polygonize(sieve(np.pad(valid, 4).view(np.uint8), SPECK_PX), grid.grown(4).transform)
+        return shapely.multipolygons(polygons)
+
+    masks = [valid_mask(flight) for flight in flights]
+    flown = without_holes(outline(masks[-1])) & outline(np.any(masks, axis=0))
+    return [Outline(piece) for piece in pieces_of(polygonal(flown))]
+
+
+def _texts(features: Features, names: re.Pattern[str]) -> list[list[str]]:
+    """For each feature, what it has in the columns with such names."""
+    columns = [cells for name, cells in features.columns.items() if names.fullmatch(name)]
+    rows = [[str(cells[row]).strip().lower() for cells in columns] for row in range(len(features.geometries))]
+    return [[text for text in row if text not in ("", "none", "nan")] for row in rows]
+
+
+def _names_obstacle(names: list[str], is_inner: bool) -> bool:
+    """A field may well be called 'Pond' or 'North, pond excluded', so those count only inside another polygon."""
+    phrases = [" ".join(re.findall("[a-z]+", name)) for name in names]
+    if is_inner:
+        return any(_OBSTACLE.search(phrase) or _LANDMARK.fullmatch(phrase) for phrase in phrases)
+    return any(map(_OBSTACLE.match, phrases))
+
+
+def _lie_in_another(shapes: Geometries) -> Mask:
+    """Whether most of each shape lies within the outer ring of one at least twice its size."""
+    filled = np.array([without_holes(shape) for shape in shapes], object)
+    inner, outer = shapely.STRtree(filled).query(shapes, "intersects")
+    is_smaller = 2 * shapely.area(filled[inner]) <= shapely.area(filled[outer])
+    inner = inner[is_smaller]
+    shared_m2 = shapely.area(shapely.intersection(shapes[inner], filled[outer[is_smaller]]))
+    return np.isin(np.arange(len(shapes)), inner[shared_m2 > shapely.area(shapes[inner]) / 2])
+
+
+def _joined(pieces: list[shapely.Geometry]) -> list[Outline]:
+    """Neighbouring plots as one part, where together they are large enough to judge. Their alleys stay out."""
+    plots = np.array(pieces, object)
+    pairs = shapely.STRtree(plots).query(plots, "dwithin", WIDEST_ALLEY_M)
+    neighbours = sparse.coo_array((np.ones(pairs.shape[1]), tuple(pairs)))
+    groups, group_of = sparse.csgraph.connected_components(neighbours, directed=False)
+    outlines: list[Outline] = []
+    for members in (plots[group_of == group] for group in range(groups)):
+        if shapely.area(members).sum() < SMALLEST_FIELD_M2:
+            outlines += map(Outline, members)
+        else:
+            grown = shapely.union_all(shapely.buffer(members, HAIRLINE_M, join_style="mitre"))
+            outlines.append(Outline(grown.buffer(-HAIRLINE_M, join_style="mitre"), plots=len(members)))
+    return outlines

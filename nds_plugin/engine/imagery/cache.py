@@ -1,4 +1,4 @@
-"""Reduced flights are kept for a while, so that Predict after Detect, or one new flight, decodes nothing twice."""
+"""Resampled flights are kept for a while, so that Predict after Detect, or one new flight, decodes nothing twice."""
 
 import hashlib
 import os
@@ -17,7 +17,7 @@ from nds_plugin import __version__
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.imagery.changes import state_of
 from nds_plugin.engine.imagery.source import Source, open_flight, opened
-from nds_plugin.jobs.requests import Flight
+from nds_plugin.jobs.requests import MAX_FLIGHTS, Flight
 
 KEPT_FLIGHTS = 9
 IN_USE_S = 3600  # how long another process may still be reading one
@@ -28,7 +28,7 @@ _OURS = re.compile(rf"[0-9a-f]{{24}}\.tif|{SCRATCH_PREFIX}\w+")
 
 @contextmanager
 def user_cache() -> Iterator[Path]:
-    """One that outlasts the process, unless the user's home cannot be written."""
+    """The folder of resampled flights. It outlasts the process, unless the user's home cannot be written."""
     folder = Path(os.environ.get("NDS_CACHE") or user_cache_path("crop-stress", appauthor=False), "reduced-flights")
     with suppress(OSError):
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -40,7 +40,7 @@ def user_cache() -> Iterator[Path]:
 
 
 def files_of(sources: list[Source]) -> Iterator[Path]:
-    """With masks, overviews, world files and what a VRT points at."""
+    """The files of `sources`, with their masks, overviews, world files and what a VRT names."""
     for source in sources:
         with opened(source.path, source.name) as dataset:
             yield from filter(Path.exists, map(Path, dataset.files))
@@ -61,8 +61,9 @@ def cached_path(cache: Path, sources: list[Source], grid: Grid) -> Path:
 
 
 def _pixels_digest(sources: list[Source]) -> str:
-    unnamed = [replace(source, name="", path=source.path.resolve()) for source in sources]
-    return _digest(unnamed, state_of(source.path for source in unnamed))
+    unnamed = [replace(source, name="") for source in sources]
+    masks = [source.cloud_mask.path for source in sources if source.cloud_mask]
+    return _digest(unnamed, state_of([*(source.path for source in sources), *masks]))
 
 
 def _digest(*parts: object) -> str:
@@ -77,9 +78,11 @@ def trim(cache: Path) -> None:
         for rank, (path, stat) in enumerate(sorted(stats.items(), key=lambda item: -item[1].st_mtime)):
             total_bytes += stat.st_size
             is_idle = time.time() - stat.st_mtime > IN_USE_S
+            is_stale = rank >= KEPT_FLIGHTS and is_idle
+            is_surplus = rank >= MAX_FLIGHTS and total_bytes > MOST_BYTES
             if path.is_dir():
                 if is_idle:  # left by a job that was killed
                     shutil.rmtree(path, ignore_errors=True)
-            elif (rank >= KEPT_FLIGHTS and is_idle) or (rank >= 3 and total_bytes > MOST_BYTES):
+            elif is_stale or is_surplus:
                 with suppress(PermissionError):
                     path.unlink()

@@ -12,7 +12,8 @@ import rasterio
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
-from nds_plugin.engine.imagery.files import file_on_disk, opened
+from nds_plugin.engine.geo.archives import file_on_disk
+from nds_plugin.engine.imagery.files import opened
 
 SAMPLES = 128  # shared among the files of a flight
 FEWEST_SAMPLES = 4

@@ -14,6 +14,6 @@ def typical_colour(image: Floats, valid: Mask) -> Floats:
 
 
 def relative_colour(image: Floats, valid: Mask, typical: Floats, normalisation: str) -> Floats:
-    """Log colour minus the typical one, and 0 where nothing was seen."""
+    """Log colour minus the typical one, and 0 outside the valid mask."""
     reference = typical[1] if normalisation == ONE_GAIN else typical[:, None, None]
     return np.log(np.maximum(np.where(valid, image / reference, 1), DARKEST), dtype=np.float32)

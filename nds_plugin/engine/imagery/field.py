@@ -12,6 +12,7 @@ from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.geo.vectors import rasterize_on
 from nds_plugin.engine.imagery import quality
+from nds_plugin.engine.imagery.band_names import RGB, Band
 from nds_plugin.engine.imagery.boundary import SMALLEST_FIELD_HA
 from nds_plugin.engine.imagery.colour import relative_colour
 from nds_plugin.engine.imagery.resample import Resampled
@@ -24,91 +25,115 @@ COARSE_PIXEL_M = 4
 
 @dataclass(frozen=True)
 class AlignedImage:
-    """A reduced flight, placed on the latest one."""
+    """A resampled flight, placed on the latest one."""
 
     name: str
     day: int
-    reduced: Resampled
+    resampled: Resampled
     source_pixel_m: float
 
+    def rgb(self, pixels: Floats) -> Floats:
+        """The red, green and blue of an array that has this image's bands first."""
+        return pixels[[self.resampled.bands.index(band) for band in RGB]]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class PartImage:
-    take: AlignedImage
+    """What one flight shows of one part."""
+
+    aligned: AlignedImage
     outline: shapely.Geometry
-    canopy: Floats
-    typical: Floats
+    canopy: Floats  # red, green and blue of its greenest crop
+    typical: Floats  # the median of each band
     valid_ha: float
     checksum: int
 
     def read(self, area: Grid) -> tuple[Floats, Mask]:
+        """The image (bands, rows, columns), and its valid mask: inside the part, and not under cloud or shadow."""
         wider = area.grown(quality.HALO_PX)
-        image, valid = self.take.reduced.read(wider)
-        valid &= ~quality.hidden_ground(image[:3], valid, self.canopy)
-        return image[:, *area.slices_in(wider)], valid[area.slices_in(wider)] & rasterize_on(area, [self.outline])
+        image, valid = self.aligned.resampled.read(wider)
+        valid &= ~quality.hidden_ground(self.aligned.rgb(image), valid, self.canopy)
+        rows, columns = area.slices_in(wider)
+        return image[:, rows, columns], valid[rows, columns] & rasterize_on(area, [self.outline])
 
 
 @dataclass(frozen=True)
 class FieldPart:
+    """Ground that is judged against itself, in each flight that shows it."""
+
     grid: Grid
-    views: tuple[PartImage, ...]  # oldest first
+    images: tuple[PartImage, ...]  # oldest first
     normalisation: str
 
     @property
     def days(self) -> list[int]:
-        return [view.take.day for view in self.views]
+        """When each image was flown, counted from the latest."""
+        return [image.aligned.day for image in self.images]
+
+    @property
+    def bands(self) -> tuple[Band, ...]:
+        """The bands that `read` gives, in order."""
+        return self.images[-1].aligned.resampled.bands
 
     def read(self, area: Grid) -> tuple[Floats, Mask]:
-        """Relative colour (flights, bands, rows, columns), and where each flight shows this part."""
-        colours, masks = [], []
-        for view in self.views:
-            image, valid = view.read(area)
+        """Relative colour (flights, bands, rows, columns), and each flight's valid mask."""
+        colours = []
+        masks = []
+        for image in self.images:
+            pixels, valid = image.read(area)
+            colours.append(relative_colour(pixels, valid, image.typical, self.normalisation))
             masks.append(valid)
-            colours.append(relative_colour(image, valid, view.typical, self.normalisation))
         return np.stack(colours), np.stack(masks)
 
 
-def view_part(outline: shapely.Geometry, takes: Sequence[AlignedImage], normalisation: str) -> FieldPart:
-    """Raises if the latest flight is not fit to judge this part by. Earlier flights that miss it are left out."""
-    latest = takes[-1]
-    grid = Grid.covering(outline.bounds, latest.reduced.grid.epsg, latest.reduced.grid.pixel_m)
-    *earlier, last = (_view(take, outline, grid) for take in takes)
-    if outline.area < SMALLEST_FIELD_HA * 10_000:
-        raise NdsError(
-            f"The field in {latest.name} covers {outline.area / 10_000:.2f} ha, too small to compare with itself:"
-            f" use one of at least {SMALLEST_FIELD_HA} ha."
+def measure_part(outline: shapely.Geometry, flights: Sequence[AlignedImage], normalisation: str) -> FieldPart:
+    """The part inside `outline`, without earlier flights that miss it. Raises if it fails the quality checks."""
+    latest = flights[-1]
+    area_ha = outline.area / 10_000
+    if area_ha < SMALLEST_FIELD_HA:
+        raise quality.NoCropError(
+            "The field in {name} covers {size:area}, too small to compare with itself:"
+            " use one of at least {smallest:area}.",
+            name=latest.name,
+            size=area_ha,
+            smallest=SMALLEST_FIELD_HA,
         )
+    grid = Grid.covering(outline.bounds, latest.resampled.grid.epsg, latest.resampled.grid.pixel_m)
+    *earlier, last = (_part_image(flight, outline, grid) for flight in flights)
     if last is None or last.valid_ha < 0.9 * SMALLEST_FIELD_HA:
         raise NdsError(
-            f"{latest.name} shows under {SMALLEST_FIELD_HA} ha of the field: check that it is the right one."
+            "{name} shows under {smallest:area} of the field: check that it is the right one, and free of cloud.",
+            name=latest.name,
+            smallest=SMALLEST_FIELD_HA,
         )
-    views = (*filter(None, earlier), last)
-    for view in views:
-        quality.require_true_colour(view.typical[:3], view.take.name)
-    quality.require_green_crop(last.typical[:3], latest.name)
-    return FieldPart(grid, views, normalisation)
+    images = (*filter(None, earlier), last)
+    for image in images:
+        quality.require_true_colour(image.aligned.rgb(image.typical), image.aligned.name)
+    quality.require_green_crop(latest.rgb(last.typical), latest.name)
+    return FieldPart(grid, images, normalisation)
 
 
-def _view(take: AlignedImage, outline: shapely.Geometry, grid: Grid) -> PartImage | None:
-    if take.source_pixel_m > COARSE_PIXEL_M:  # on the edge, such pixels mix the crop with paler verges and tracks
-        outline = outline.buffer(-take.source_pixel_m)
+def _part_image(flight: AlignedImage, outline: shapely.Geometry, grid: Grid) -> PartImage | None:
+    if flight.source_pixel_m > COARSE_PIXEL_M:  # on the edge, such pixels mix the crop with paler verges and tracks
+        outline = outline.buffer(-flight.source_pixel_m)
     if outline.is_empty:
         return None
     step = math.ceil(math.sqrt(grid.width * grid.height / SAMPLED_PX))
     strips = []
     for strip in grid.strips(128 * step):
-        image, valid = take.reduced.read(strip)
-        strips.append(image[:, ::step, ::step][:, (valid & rasterize_on(strip, [outline]))[::step, ::step]])
+        image, valid = flight.resampled.read(strip)
+        valid &= rasterize_on(strip, [outline])
+        strips.append(image[:, ::step, ::step][:, valid[::step, ::step]])
     samples = np.concatenate(strips, axis=1)
     if samples.shape[1] < FEWEST_SAMPLES:
         return None
-    canopy = quality.canopy_colour(samples[:3])
-    clear = samples[:, ~quality.looks_hidden(samples[:3], canopy)]
+    canopy = quality.canopy_colour(flight.rgb(samples))
+    clear = samples[:, ~quality.looks_hidden(flight.rgb(samples), canopy)]
     return PartImage(
-        take,
-        outline,
-        canopy,
-        np.median(clear, axis=1),
-        clear.shape[1] * step**2 * grid.pixel_ha,
-        zlib.crc32(samples.tobytes()),
+        aligned=flight,
+        outline=outline,
+        canopy=canopy,
+        typical=np.median(clear, axis=1),
+        valid_ha=clear.shape[1] * step**2 * grid.pixel_ha,
+        checksum=zlib.crc32(samples.tobytes()),
     )

@@ -9,6 +9,7 @@ from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
+from nds_plugin.engine.geo.archives import file_on_disk, gdal_address
 from nds_plugin.jobs.errors import NdsError
 
 BLOCK_CACHE_BYTES = 64 * 2**20
@@ -20,24 +21,17 @@ def opened(path: Path, name: str, **options: int | str | None) -> Iterator[Datas
 
     `options` go to `rasterio.open`, except those that are None.
     """
-    file = file_on_disk(path)
-    if file is None:
+    if file_on_disk(path) is None:
         raise NdsError(f"{path} is not a file that exists: check the path.")
-    address = path.absolute() if file == path else f"/vsizip/{{{file.absolute()}}}/{path.relative_to(file).as_posix()}"
     given = {key: value for key, value in options.items() if value is not None}
     try:
         # Without this option, a cut JPEG reads as grey. It holds only in the thread that sets it.
-        with rasterio.Env(GDAL_ERROR_ON_LIBJPEG_WARNING=True), rasterio.open(address, **given) as dataset:
+        with rasterio.Env(GDAL_ERROR_ON_LIBJPEG_WARNING=True), rasterio.open(gdal_address(path), **given) as dataset:
             yield dataset
     except RasterioError as error:
         raise NdsError(
             f"{name} is damaged, cut short or in a format that cannot be read: export it again as a GeoTIFF."
         ) from error
-
-
-def file_on_disk(path: Path) -> Path | None:
-    """`path` if it is a file, or else the archive that it leads into, if any."""
-    return next((place for place in (path, *path.parents) if place.is_file()), None)
 
 
 @contextmanager

@@ -5,10 +5,14 @@ from collections.abc import Iterator
 
 import shapely
 
+from nds_plugin.engine.imagery.boundary import SMALLEST_FIELD_HA, Boundary, Outline
+from nds_plugin.engine.imagery.raster import Source
 from nds_plugin.engine.imagery.sequence import USUAL_GAP_DAYS
+from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.notices import Notice, NoticeKind
 from nds_plugin.jobs.requests import MAX_FLIGHTS, Flight
 from nds_plugin.jobs.results import Shift
+from nds_plugin.records.card import Card
 
 NOTABLE_SHIFT_M = 1
 
@@ -25,10 +29,21 @@ class ImageryNotice(NoticeKind):
     SEVERAL_PARTS = "The boundary has {count} parts here, and the zones cover them all."
     PARTS_LEFT_OUT = "Parts of the boundary left out, as under half of each was flown: {count}."
     PARTS_UNSEEN = "{count} of the {total} parts could not be judged and count as unseen."
+    OBSTACLES = (
+        "Polygons taken for obstacles, which get no zones and no product: {count}, covering {size:area}."
+        " If one is crop, delete it from the boundary, or name its variety in a column 'variety'."
+    )
+    INNER_BLOCKS = (
+        "Green polygons inside the field, taken for variety blocks, which get zones of their own: {count}."
+        " If one must get no product, write 'obstacle' in a column 'name'."
+    )
+    PLOTS_JOINED = "{count} plots of under {size:area} were joined with their neighbours, and are judged as one crop."
+    SENTINEL_OFFSET = "{flight} has the brightness of Sentinel-2 with its offset of 1,000, which was taken off."
+    CLOUD_MASK = "Cloud, haze and shadow in {flight} were left out as {mask} marks them."
 
 
 def on_flights(flights: list[Flight], shifts: list[Shift], unmatched: list[Flight]) -> Iterator[Notice]:
-    """`flights` are oldest first, and `unmatched` are those that could not be aligned."""
+    """Notices about `flights`, which are oldest first. `unmatched` are those that could not be aligned."""
     if len(flights) < MAX_FLIGHTS:
         yield ImageryNotice.FEW_FLIGHTS()
     if len(flights) > 1 and not flights[-1].date:
@@ -41,11 +56,39 @@ def on_flights(flights: list[Flight], shifts: list[Shift], unmatched: list[Fligh
         yield ImageryNotice.UNMATCHED(flights=" and ".join(flight.name for flight in unmatched))
 
 
-def on_boundary(offered: int, kept: list[shapely.Geometry]) -> Iterator[Notice]:
-    """`offered` is how many parts the boundary had near the flight."""
-    if not offered:
+def on_sources(name: str, sources: list[Source]) -> Iterator[Notice]:
+    """Notices about how the files of the flight `name` were read."""
+    if sources[0].is_offset_inferred:
+        yield ImageryNotice.SENTINEL_OFFSET(flight=name)
+    if masks := [source.cloud_mask.path for source in sources if source.cloud_mask]:
+        yield ImageryNotice.CLOUD_MASK(flight=name, mask=masks[0].name)
+
+
+def on_boundary(drawn: Boundary, flown: list[Outline], kept: list[Outline]) -> Iterator[Notice]:
+    """Notices about the boundary. Of the parts that were `drawn`, some were `flown`, and those `kept` are field."""
+    if not drawn.outlines:
         yield ImageryNotice.NO_BOUNDARY()
-    elif len(kept) > 1:
+        return
+    if obstacles := [*drawn.obstacles, *(outline.shape for outline in flown if outline not in kept)]:
+        yield ImageryNotice.OBSTACLES(count=len(obstacles), size=float(shapely.area(obstacles).sum()) / 10_000)
+    if blocks := sum(outline.may_be_obstacle for outline in kept):
+        yield ImageryNotice.INNER_BLOCKS(count=blocks)
+    if plots := sum(outline.plots for outline in kept if outline.plots > 1):
+        yield ImageryNotice.PLOTS_JOINED(count=plots, size=SMALLEST_FIELD_HA)
+    if len(kept) > 1:
         yield ImageryNotice.SEVERAL_PARTS(count=len(kept))
-    if offered > len(kept):
-        yield ImageryNotice.PARTS_LEFT_OUT(count=offered - len(kept))
+    if len(drawn.outlines) > len(flown):
+        yield ImageryNotice.PARTS_LEFT_OUT(count=len(drawn.outlines) - len(flown))
+
+
+def on_refusals(refusals: list[NdsError], parts: int) -> Iterator[Notice]:
+    """Notices about the parts that could not be judged, with the reason for the first."""
+    if refusals:
+        yield ImageryNotice.PARTS_UNSEEN(count=len(refusals), total=parts)
+        yield refusals[0].notice
+
+
+def on_model(card: Card, flights: int) -> Iterator[Notice]:
+    """A notice if the model uses fewer flights than it was given."""
+    if card.paper and flights > card.most_flights:
+        yield ImageryNotice.FLIGHTS_UNUSED(model=card.name, count=card.most_flights)

@@ -13,10 +13,12 @@ from rasterio.transform import Affine
 from rasterio.windows import Window
 
 from nds_plugin.engine.geo.arrays import Floats
-from nds_plugin.engine.imagery.source import Source, opened
+from nds_plugin.engine.imagery.files import opened
+from nds_plugin.engine.imagery.raster import Source
 
 SAMPLE_PX = 16  # of the overview, on a side
-SAMPLES_ACROSS, FEWEST_SAMPLES = 4, 4
+SAMPLES_ACROSS = 4
+FEWEST_SAMPLES = 4
 MOST_ERROR = 0.5  # of what nearest neighbour would make; an average of averages, as GDAL builds, comes to 0.46
 
 
@@ -24,7 +26,8 @@ def coarsest_true(source: Source, pixel_m: float) -> Source:
     """`source`, at its coarsest overview whose pixels are averages no larger than `pixel_m`, if it has one."""
     with opened(source.path, source.name) as dataset:
         # The rim is read from the full image, and in a striped file that means all of it.
-        factors = dataset.overviews(source.bands[0]) if dataset.block_shapes[0][1] < dataset.width else []
+        _, block_columns = dataset.block_shapes[0]
+        factors = dataset.overviews(source.bands[0]) if block_columns < dataset.width else []
     fine = [level for level, factor in enumerate(factors) if factor * source.pixel_m <= 1.01 * pixel_m]
     if not fine:
         return source
@@ -36,8 +39,10 @@ def coarsest_true(source: Source, pixel_m: float) -> Source:
         scale = Affine.scale(full.width / small.width, full.height / small.height)
         overview = replace(source, overview=level, transform=source.transform @ scale, shape=small.shape)
         # An overview can lack the full image's mask, and would then show what that hides.
-        alike = small.mask_flag_enums == full.mask_flag_enums and min(small.shape) > 4 * SAMPLE_PX
-        return overview if alike and _holds_averages(overview, small, full, scale) else source
+        has_same_mask = small.mask_flag_enums == full.mask_flag_enums
+        can_be_sampled = min(small.shape) > 4 * SAMPLE_PX
+        is_true = has_same_mask and can_be_sampled and _holds_averages(overview, small, full, scale)
+        return overview if is_true else source
 
 
 def _holds_averages(overview: Source, small: DatasetReader, full: DatasetReader, scale: Affine) -> bool:
@@ -52,7 +57,8 @@ def _holds_averages(overview: Source, small: DatasetReader, full: DatasetReader,
                 for how in (Resampling.average, Resampling.nearest)
             )
             errors.append([_spread((pixels - mean)[:, valid]) for pixels in (stored, picked)])
-    return len(errors) >= FEWEST_SAMPLES and all(stored <= MOST_ERROR * picked > 0 for stored, picked in errors)
+    are_averages = all(picked > 0 and stored <= MOST_ERROR * picked for stored, picked in errors)
+    return len(errors) >= FEWEST_SAMPLES and are_averages
 
 
 def _spread(differences: Floats) -> float:

@@ -7,11 +7,14 @@ from rasterio.enums import Resampling
 
 from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.imagery.band_names import RGB
+from nds_plugin.engine.imagery.files import opened
+from nds_plugin.engine.imagery.raster import Source
 from nds_plugin.engine.imagery.resample import Resampled
-from nds_plugin.engine.imagery.source import Source, opened
 
 
 def fitted(shape: tuple[int, ...], longest_px: int) -> tuple[int, int]:
+    """The rows and columns of `shape`, scaled so that the longer side is `longest_px`."""
     scale = longest_px / max(shape)
     return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
 
@@ -25,14 +28,20 @@ def thumbnail(source: Source, longest_px: int) -> Image.Image:
 
 
 def overview(flight: Resampled, area: Grid, longest_px: int) -> Image.Image:
+    """A picture of `area` in a resampled flight."""
     with rasterio.open(flight.path) as dataset:
-        shape, window = (3, *fitted(area.shape, longest_px)), area.window_in(flight.grid)
-        pixels = dataset.read((1, 2, 3), window=window, out_shape=shape, boundless=True, resampling=Resampling.nearest)
+        pixels = dataset.read(
+            [flight.bands.index(band) + 1 for band in RGB],
+            window=area.window_in(flight.grid),
+            out_shape=(len(RGB), *fitted(area.shape, longest_px)),
+            boundless=True,
+            resampling=Resampling.nearest,
+        )
     return true_colour(pixels)
 
 
 def true_colour(pixels: Floats) -> Image.Image:
-    """One gain for all three bands, so that a wrong band order looks wrong. Gaps are clear."""
+    """A picture of red, green and blue with clear gaps. They share one gain, so that a wrong order looks wrong."""
     valid = np.nan_to_num(pixels).max(axis=0) > 0
     gain = 125 / max(float(np.nanmedian(pixels.max(axis=0)[valid])), 1e-9) if valid.any() else 0
     bands = np.concatenate([np.nan_to_num(pixels).clip(0, 1e9) * gain, 255 * valid[None]])

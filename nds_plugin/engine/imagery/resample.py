@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,41 +15,54 @@ from rasterio.windows import Window
 
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.imagery.band_names import Band
 from nds_plugin.engine.imagery.bins import lay_bins, read_bins
 from nds_plugin.engine.imagery.cache import SCRATCH_PREFIX, cached_path
-from nds_plugin.engine.imagery.scratch import SCRATCH as SCRATCH
-from nds_plugin.engine.imagery.scratch import is_whole, write_whole
-from nds_plugin.engine.imagery.source import Source
+from nds_plugin.engine.imagery.raster import Source
+from nds_plugin.engine.imagery.scratch import SCRATCH, is_whole, write_whole
 from nds_plugin.records.staging import require_space
 
+__all__ = ["SCRATCH", "Resampled", "resample"]
+
 SCRATCH_BYTES_PER_PX = 600  # three flights at once, each binned at up to a third of the pixel size
+STRIP_ROWS = 256  # of the tiles that are written
+LEAST_SHARE = 0.501  # of a pixel that must be imagery; rounding must not decide an exact half
 
 
 @dataclass(frozen=True)
 class Resampled:
-    """A flight on the lattice, kept on disk as red, green, blue and any infrared, NaN where it shows nothing."""
+    """A flight on the lattice, kept on disk: its `bands`, NaN where it shows nothing, and then any cloud mask."""
 
     path: Path
     grid: Grid
-    bands: int
+    bands: tuple[Band, ...]
     offset: tuple[float, float] = (0, 0)  # pixels right and down at which it shows the ground that is asked for
 
-    def read(self, area: Grid) -> tuple[Floats, Mask]:
-        (right, across), (down, along) = (divmod(pixels, 1) for pixels in self.offset)
-        image = self._pixels(area.part(int(right), int(down), area.width + bool(across), area.height + bool(along)))
+    def read(self, area: Grid, *, with_cloud: bool = False) -> tuple[Floats, Mask]:
+        """The image (bands, rows, columns), which is 0 outside its valid mask, and that mask.
+
+        Ground that the provider's cloud mask hides is valid only `with_cloud`.
+        """
+        right, across = divmod(self.offset[0], 1)
+        down, along = divmod(self.offset[1], 1)
+        shifted = area.part(int(right), int(down), area.width + bool(across), area.height + bool(along))
+        image = self._pixels(shifted, with_cloud)
         if across:
             image = _between(image[:, :, :-1], image[:, :, 1:], across)
         if along:
             image = _between(image[:, :-1], image[:, 1:], along)
-        unseen = np.isnan(image.sum(axis=0))
-        np.copyto(image, 0, where=unseen)
-        return image, ~unseen
+        invalid = np.isnan(image.sum(axis=0))
+        np.copyto(image, 0, where=invalid)
+        return image, ~invalid
 
-    def _pixels(self, area: Grid) -> Floats:
-        image = np.full((self.bands, *area.shape), np.nan, np.float32)
+    def _pixels(self, area: Grid, with_cloud: bool) -> Floats:
+        image = np.full((len(self.bands), *area.shape), np.nan, np.float32)
         if shared := area.overlap(self.grid):
             with rasterio.open(self.path) as dataset:
-                image[:, *shared.slices_in(area)] = dataset.read(window=shared.window_in(self.grid))
+                colours, cloud = np.split(dataset.read(window=shared.window_in(self.grid)), [len(self.bands)])
+            if len(cloud) and not with_cloud:
+                np.copyto(colours, np.nan, where=cloud > 0)
+            image[:, *shared.slices_in(area)] = colours
         return image
 
 
@@ -60,26 +73,47 @@ def _between(first: Floats, second: Floats, share: float) -> Floats:
     return blend
 
 
+@dataclass(frozen=True)
+class _Binned:
+    """A source, averaged in its own coordinate system into the file `path`. It reaches only `extent`."""
+
+    source: Source
+    path: Path
+    extent: Grid
+
+
 def resample(sources: list[Source], grid: Grid, cache: Path, advance: Callable[[float], None]) -> Resampled:
-    """`advance` is told each share of the work as it is done. An unchanged flight comes from `cache`."""
-    reduced = Resampled(cached_path(cache, sources, grid), grid, sum(len(source.bands) for source in sources))
-    if is_whole(reduced.path):
-        os.utime(reduced.path)
+    """Puts the flight made of `sources` on `grid`, unless `cache` already holds it whole.
+
+    `advance` is told each share of the work as it is done.
+    """
+    bands = tuple(dict.fromkeys(band for source in sources for band in source.band_names))
+    resampled = Resampled(cached_path(cache, sources, grid), grid, bands)
+    if is_whole(resampled.path):
+        os.utime(resampled.path)
         advance(1)
-        return reduced
+        return resampled
     require_space(cache, SCRATCH_BYTES_PER_PX * grid.width * grid.height)
     with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=cache) as scratch:
-        binned = [Path(scratch, f"{number}.tif") for number in range(len(sources))]
-        for source, path in zip(sources, binned, strict=True):
-            _write_bins(source, grid, path, lambda share: advance(share / len(sources)))
-        coarse = sources[0].pixel_m > grid.pixel_m
-        _warp(binned, grid, Resampling.bilinear if coarse else Resampling.average, Path(scratch, "reduced.tif"))
-        Path(scratch, "reduced.tif").replace(reduced.path)
-    return reduced
+        binned = []
+        for number, source in enumerate(sources):
+            if extent := Grid.covering(source.bounds(grid.epsg), grid.epsg, grid.pixel_m).overlap(grid):
+                binned.append(_Binned(source, Path(scratch, f"{number}.tif"), extent))
+        for file in binned:
+            _write_bins(file, lambda share: advance(share / len(binned)))
+        has_cloud_mask = any(file.source.cloud_mask for file in binned)
+        strips = (
+            (strip.window_in(grid), _merged(binned, bands, strip, has_cloud_mask)) for strip in grid.strips(STRIP_ROWS)
+        )
+        entry = Path(scratch, "entry.tif")
+        write_whole(entry, strips, count=len(bands) + has_cloud_mask, **grid.profile)
+        entry.replace(resampled.path)
+    return resampled
 
 
-def _write_bins(source: Source, grid: Grid, path: Path, advance: Callable[[float], None]) -> None:
-    bins = lay_bins(source, grid)
+def _write_bins(file: _Binned, advance: Callable[[float], None]) -> None:
+    source = file.source
+    bins = lay_bins(source, file.extent)
 
     def reported(strips: Iterator[tuple[Window, Floats]]) -> Iterator[tuple[Window, Floats]]:
         for window, means in strips:
@@ -87,22 +121,32 @@ def _write_bins(source: Source, grid: Grid, path: Path, advance: Callable[[float
             advance(window.width * window.height / (bins.width * bins.height))
 
     # The reader holds GDAL options of its own, which must end in this thread and within these.
-    with rasterio.Env(), closing(read_bins(source, bins, grid.pixel_m)) as strips:
-        write_whole(path, reported(strips), crs=source.crs, count=len(source.bands) + 1, **vars(bins))
+    with rasterio.Env(), closing(read_bins(source, bins, file.extent.pixel_m)) as strips:
+        write_whole(file.path, reported(strips), crs=source.crs, count=len(source.bands) + 1, **vars(bins))
 
 
-def _warp(binned: list[Path], grid: Grid, resampling: Resampling, path: Path) -> None:
-    with ExitStack() as stack:
-        datasets = [stack.enter_context(rasterio.open(file)) for file in binned]
-        warped = [
-            stack.enter_context(WarpedVRT(dataset, resampling=resampling, **grid.profile)) for dataset in datasets
-        ]
-        bands = sum(dataset.count - 1 for dataset in datasets)
-        windows = [strip.window_in(grid) for strip in grid.strips(256)]
-        pieces = ((window, np.concatenate([_colour(vrt.read(window=window)) for vrt in warped])) for window in windows)
-        write_whole(path, pieces, count=bands, **grid.profile)
+def _merged(binned: list[_Binned], bands: tuple[Band, ...], strip: Grid, has_cloud_mask: bool) -> Floats:
+    """Means count gaps as 0, so those of tiles that share a pixel add up, as do their shares of it."""
+    sums = np.zeros((len(bands), *strip.shape), np.float32)
+    shares = np.zeros_like(sums)
+    cloud = np.zeros(strip.shape, np.float32)
+    masks_read = set()
+    for file in binned:
+        if area := file.extent.overlap(strip):
+            source = file.source
+            rows, columns = area.slices_in(strip)
+            planes = [bands.index(band) for band in source.band_names]
+            means = _warped(file, area)
+            sums[planes, rows, columns] += means[:-1]
+            shares[planes, rows, columns] += means[-1]
+            if source.cloud_mask and (source.cloud_mask, area) not in masks_read:  # band files share one
+                masks_read.add((source.cloud_mask, area))
+                cloud[rows, columns] += source.cloud_mask.hidden(area, source.crs, source.pixel_m)
+    colours = sums / np.where(shares > LEAST_SHARE, shares, np.nan)
+    return np.concatenate([colours, cloud[None]]) if has_cloud_mask else colours
 
 
-def _colour(means: Floats) -> Floats:
-    share = means[-1]
-    return means[:-1] / np.where(share > 0.501, share, np.nan)  # rounding must not decide an exact half
+def _warped(file: _Binned, area: Grid) -> Floats:
+    resampling = Resampling.bilinear if file.source.pixel_m > area.pixel_m else Resampling.average
+    with rasterio.open(file.path) as dataset, WarpedVRT(dataset, resampling=resampling, **area.profile) as warped:
+        return np.asarray(warped.read())

@@ -6,31 +6,50 @@ from dataclasses import replace
 from datetime import date
 from itertools import combinations, pairwise
 
-from nds_plugin.engine.imagery.source import opened
+from rasterio.io import DatasetReader
+
+from nds_plugin.engine.imagery.deliveries import rasters_of
+from nds_plugin.engine.imagery.files import opened
 from nds_plugin.jobs.dates import date_in_path, date_in_text
 from nds_plugin.jobs.errors import AmbiguousDateError, NdsError
 from nds_plugin.jobs.requests import Flight
 
 USUAL_GAP_DAYS = 12
 LONGEST_GAP_DAYS = 90
-# TIFFTAG_DATETIME is left out: it says when the mosaic was processed.
 _DATE_TAGS = ("acquisition", "datetimeoriginal", "sensing", "capture", "flightdate", "productstarttime", "acquired")
 
 
 def find_date(flight: Flight, among: Sequence[Flight]) -> date | None:
+    """When `flight` was flown, if anything says so. A folder that it shares with flights `among` dates none."""
     if flight.date:
         return flight.date
-    with opened(flight.files[0], flight.name) as dataset:
-        tags = dataset.tags() | dataset.tags(ns="IMAGERY") | dataset.tags(ns="EXIF")
-    stamps = [value for key, value in tags.items() if any(tag in key.lower().replace("_", "") for tag in _DATE_TAGS)]
+    with opened(rasters_of(flight)[0], flight.name) as dataset:
+        stamps = _capture_stamps(dataset)
     try:
-        return date_in_text(" | ".join(stamps)) or date_in_path(flight.files[0], [other.files[0] for other in among])
+        return date_in_text(stamps) or _date_in_names(flight, among)
     except AmbiguousDateError as error:
         raise NdsError(f"{flight.name}: {error}") from None
 
 
+def _capture_stamps(dataset: DatasetReader) -> str:
+    tags = dataset.tags() | dataset.tags(ns="IMAGERY") | dataset.tags(ns="EXIF")
+    stamps = [value for key, value in tags.items() if any(tag in key.lower().replace("_", "") for tag in _DATE_TAGS)]
+    # Other programs put the time of processing in this tag, but OpenDroneMap the mean time of the photos.
+    if tags.get("TIFFTAG_SOFTWARE", "").startswith(("ODM", "OpenDroneMap")):
+        stamps.append(tags.get("TIFFTAG_DATETIME", ""))
+    return " | ".join(stamps)
+
+
+def _date_in_names(flight: Flight, among: Sequence[Flight]) -> date | None:
+    """In a folder or a zip, the names of the rasters come first: its own may say when it was ordered."""
+    given = flight.files[0]
+    raster = rasters_of(flight)[0]
+    inner = date_in_text(raster.stem) if raster != given else None
+    return inner or date_in_path(given, [other.files[0] for other in among])
+
+
 def oldest_first(flights: Sequence[Flight]) -> list[Flight]:
-    """Sorted by date; as given if none has one."""
+    """The flights with their dates, in order; as given if none has a date. Raises if the order is in doubt."""
     for first, second in combinations(flights, 2):
         if first.files[0].resolve() == second.files[0].resolve() and first.bands == second.bands:
             raise NdsError(f"{first.name} is chosen twice: choose a different flight for each date.")
@@ -43,7 +62,8 @@ def oldest_first(flights: Sequence[Flight]) -> list[Flight]:
     if undated:
         raise NdsError(f"{undated[0].name} has no date, unlike the other flights: enter the date of each flight.")
     dated.sort(key=lambda flight: flight.date or date.min)
-    for (first, second), (start, end) in zip(pairwise(dated), pairwise(days_flown(dated)), strict=True):
+    for first, second in pairwise(dated):
+        start, end = days_flown([first, second])
         both = f"{first.name} ({first.date}) and {second.name} ({second.date})"
         if start == end:
             raise NdsError(f"{both} have the same date: correct it, or leave one out.")
@@ -54,12 +74,12 @@ def oldest_first(flights: Sequence[Flight]) -> list[Flight]:
 
 def _require_one_day(flight: Flight) -> None:
     with suppress(AmbiguousDateError):  # reported in its own right, unless the user has given the date
-        if len({date_in_text(file.stem) for file in flight.files} - {None}) > 1:
-            raise NdsError(f"The band files of {flight.name} are named with different dates: use those of one flight.")
+        if len({date_in_text(file.stem) for file in rasters_of(flight)} - {None}) > 1:
+            raise NdsError(f"The files of {flight.name} are named with different dates: use those of one flight.")
 
 
 def days_flown(flights: Sequence[Flight]) -> list[int]:
-    """For flights in order, counted from the latest."""
+    """The day of each of `flights`, which are in order, counted from the latest."""
     latest = flights[-1].date
     return [
         (flight.date - latest).days if flight.date and latest else (number + 1 - len(flights)) * USUAL_GAP_DAYS

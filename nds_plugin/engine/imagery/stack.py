@@ -11,17 +11,20 @@ import numpy as np
 import shapely
 
 from nds_plugin.engine.geo.arrays import Floats, Mask
-from nds_plugin.engine.geo.grid import Grid, utm_epsg
+from nds_plugin.engine.geo.grid import Grid, degrees_apart, utm_epsg
 from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.engine.imagery import notes
 from nds_plugin.engine.imagery.align import MAX_SHIFT_M, find_offsets
-from nds_plugin.engine.imagery.boundary import flown_outline, mostly_flown, split_into_parts
+from nds_plugin.engine.imagery.band_names import Band
+from nds_plugin.engine.imagery.boundary import Boundary, Outline, flown_outlines, mostly_flown, split_into_parts
 from nds_plugin.engine.imagery.cache import trim
-from nds_plugin.engine.imagery.field import AlignedImage, FieldPart, view_part
+from nds_plugin.engine.imagery.field import AlignedImage, FieldPart, measure_part
 from nds_plugin.engine.imagery.files import small_block_cache
+from nds_plugin.engine.imagery.quality import NoCropError
+from nds_plugin.engine.imagery.raster import Source, footprint
 from nds_plugin.engine.imagery.resample import Resampled, resample
 from nds_plugin.engine.imagery.sequence import days_flown, oldest_first
-from nds_plugin.engine.imagery.source import Source, open_flight
+from nds_plugin.engine.imagery.source import NEARBY_DEGREES, open_flight
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.notices import Notice
 from nds_plugin.jobs.requests import Flight
@@ -30,13 +33,16 @@ from nds_plugin.records.card import Card
 
 MAX_EXTENT_HA = 10_000
 MAX_EXTENT_M = 30_000
+BOUNDARY_REACH_DEGREES = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ImageStack:
+    """A field's flights on one grid, aligned, with the parts that they are judged in."""
+
     flights: list[Flight]  # oldest first, with their dates
     shifts: list[Shift]
-    reduced: list[Resampled]
+    reduced: list[Resampled]  # each flight as it was resampled, before it was aligned
     grid: Grid
     outlines: list[shapely.Geometry]  # of every part, judged or not
     parts: list[FieldPart]
@@ -44,11 +50,17 @@ class ImageStack:
 
     @property
     def days(self) -> tuple[int, ...]:
+        """When each flight was flown, counted from the latest."""
         return tuple(days_flown(self.flights))
 
+    @property
+    def bands(self) -> tuple[Band, ...]:
+        """The bands that `read` gives, in order."""
+        return self.reduced[-1].bands
+
     def read(self, area: Grid) -> tuple[Floats, Mask]:
-        """As `FieldPart.read`, with every part in its place."""
-        colour = np.zeros((len(self.flights), self.reduced[0].bands, *area.shape), np.float32)
+        """Relative colour (flights, bands, rows, columns) and each flight's valid mask, with every part in place."""
+        colour = np.zeros((len(self.flights), len(self.bands), *area.shape), np.float32)
         valid = np.zeros((len(self.flights), *area.shape), bool)
         for part in self.parts:
             if shared := part.grid.overlap(area):
@@ -59,80 +71,119 @@ class ImageStack:
         return colour, valid
 
 
+@dataclass(frozen=True)
+class _OpenFlight:
+    name: str
+    sources: list[Source]
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        """Of its first file, which is near enough to choose a UTM zone by."""
+        return self.sources[0].centre
+
+
 def stack_flights(
     flights: Sequence[Flight], boundary: Path | None, card: Card, cache: Path, report: Callable[[float], None]
 ) -> ImageStack:
-    flights, pixel_m = oldest_first(flights), card.pixel_m
-    sources = [open_flight(flight, card.needs_infrared) for flight in flights]
-    epsg = utm_epsg(*sources[-1][0].centre)
-    _require_overlap([flight[0] for flight in sources], epsg)
-    outlines = _read_boundary(boundary, sources[-1][0], epsg) if boundary else []
-    reduced = _reduce_all(sources, [_extent(flight[0], outlines, epsg, pixel_m) for flight in sources], cache, report)
-    offered = len(outlines)
-    outlines = mostly_flown(outlines, reduced[-1]) if outlines else split_into_parts([flown_outline(reduced)])
+    """Reads, checks and aligns `flights`, in any order, for the model that `card` describes.
+
+    Without a `boundary`, the field is all that was flown. `report` is told the share of the reading that is done.
+    """
+    flights = oldest_first(flights)
+    opened = [_OpenFlight(flight.name, open_flight(flight, card.needs_infrared)) for flight in flights]
+    latest = opened[-1]
+    epsg = utm_epsg(*latest.centre)
+    _require_overlap(opened, epsg)
+    drawn = _read_boundary(boundary, latest, epsg) if boundary else Boundary()
+    grids = [_extent(flight, drawn.outlines, epsg, card.pixel_m) for flight in opened]
+    resampled = _resample_all(opened, grids, cache, report)
+    outlines = mostly_flown(drawn.outlines, resampled[-1]) if boundary else flown_outlines(resampled)
     if not outlines:
-        raise NdsError(f"{flights[-1].name} shows next to nothing in colour: choose the RGB mosaic of a whole field.")
-    grid = _within_limits(Grid.covering(shapely.total_bounds(outlines), epsg, pixel_m), flights[-1].name)
-    largest = Grid.covering(max(outlines, key=shapely.area).bounds, epsg, pixel_m)
-    matches = [*find_offsets(reduced, largest), (0, 0)]
+        raise NdsError(f"{latest.name} shows next to nothing in colour: choose the RGB mosaic of a whole field.")
+    shapes = [outline.shape for outline in outlines]
+    grid = _within_limits(Grid.covering(shapely.total_bounds(shapes), epsg, card.pixel_m), latest.name)
+
+    largest = Grid.covering(max(shapes, key=shapely.area).bounds, epsg, card.pixel_m)
+    matches = [*find_offsets(resampled, largest), (0, 0)]
     offsets = [match or (0, 0) for match in matches]
-    days = days_flown(flights)
-    takes = [
-        AlignedImage(flight.name, day, replace(raster, offset=offset), source[0].pixel_m)
-        for flight, day, raster, source, offset in zip(flights, days, reduced, sources, offsets, strict=True)
+    aligned = [
+        AlignedImage(flight.name, day, replace(raster, offset=offset), flight.sources[0].pixel_m)
+        for flight, day, raster, offset in zip(opened, days_flown(flights), resampled, offsets, strict=True)
     ]
-    parts, skipped = _view_parts(outlines, takes, card.normalisation)
-    _require_distinct_and_used(takes, parts)
-    shifts = [Shift(round(-right * pixel_m, 1), round(down * pixel_m, 1)) for right, down in offsets]
+    parts, kept, refusals = _measure_parts(outlines, aligned, card.normalisation)
+    _require_distinct_and_used(aligned, parts)
+
+    shifts = [Shift(round(-right * card.pixel_m, 1), round(down * card.pixel_m, 1)) for right, down in offsets]
     unmatched = [flight for flight, match in zip(flights, matches, strict=True) if match is None]
-    notices = [*notes.on_flights(flights, shifts, unmatched), *notes.on_boundary(offered, outlines), *skipped]
-    if len(flights) > card.most_flights and card.paper:
-        notices.append(notes.ImageryNotice.FLIGHTS_UNUSED(model=card.name, count=card.most_flights))
-    return ImageStack(flights, shifts, reduced, grid, outlines, parts, notices)
+    notices = [
+        *notes.on_flights(flights, shifts, unmatched),
+        *(notice for flight in opened for notice in notes.on_sources(flight.name, flight.sources)),
+        *notes.on_boundary(drawn, outlines, kept),
+        *notes.on_refusals(refusals, len(kept)),
+        *notes.on_model(card, len(flights)),
+    ]
+    return ImageStack(
+        flights=flights,
+        shifts=shifts,
+        reduced=resampled,
+        grid=grid,
+        outlines=[outline.shape for outline in kept],
+        parts=parts,
+        notices=notices,
+    )
 
 
-def _require_overlap(sources: list[Source], epsg: int) -> None:
-    latest = sources[-1]
-    for source in sources[:-1]:
-        nearby = np.abs(np.subtract(source.centre, latest.centre)).max() < 10  # a far place has no UTM position
-        if not (nearby and shapely.box(*source.bounds(epsg)).intersects(shapely.box(*latest.bounds(epsg)))):
-            raise NdsError(f"{source.name} does not overlap {latest.name}: choose flights of the same field.")
+def _require_overlap(flights: list[_OpenFlight], epsg: int) -> None:
+    *earlier, latest = flights
+    flown = shapely.box(*footprint(latest.sources, epsg))
+    for flight in earlier:
+        is_nearby = degrees_apart(flight.centre, latest.centre) < NEARBY_DEGREES
+        if not (is_nearby and shapely.box(*footprint(flight.sources, epsg)).intersects(flown)):
+            raise NdsError(f"{flight.name} does not overlap {latest.name}: choose flights of the same field.")
 
 
-def _read_boundary(path: Path, latest: Source, epsg: int) -> list[shapely.Geometry]:
+def _read_boundary(path: Path, latest: _OpenFlight, epsg: int) -> Boundary:
     """The parts that the latest flight reaches, so that a whole farm's layer serves for any of its fields."""
-    fields = read_polygons(path).to_crs(4326)
-    nearby = fields.take(shapely.dwithin(fields.geometries, shapely.Point(latest.centre), 3))
-    flown = shapely.box(*latest.bounds(epsg))
-    features = nearby.to_crs(epsg).geometries
-    parts = [part for part in split_into_parts(features[shapely.intersects(features, flown)]) if part.intersects(flown)]
-    if not parts:
+    fields = read_polygons(path, split_overlaps=True).to_crs(4326)
+    longitude, latitude = latest.centre
+    centre = shapely.MultiPoint([(longitude + turn, latitude) for turn in (-360, 0, 360)])
+    nearby = fields.take(shapely.dwithin(fields.geometries, centre, BOUNDARY_REACH_DEGREES)).to_crs(epsg)
+    flown = shapely.box(*footprint(latest.sources, epsg))
+    boundary = split_into_parts(nearby.take(shapely.intersects(nearby.geometries, flown)))
+    outlines = [outline for outline in boundary.outlines if outline.shape.intersects(flown)]
+    if not outlines:
         raise NdsError(f"The boundary does not overlap {latest.name}: choose this field's boundary, or none.")
-    return parts
+    return replace(boundary, outlines=outlines)
 
 
-def _extent(source: Source, outlines: list[shapely.Geometry], epsg: int, pixel_m: float) -> Grid:
+def _extent(flight: _OpenFlight, outlines: list[Outline], epsg: int, pixel_m: float) -> Grid:
     """A flight's own footprint, cut to the boundary; it does not depend on the other flights."""
-    grid: Grid | None = Grid.covering(source.bounds(epsg), epsg, pixel_m)
-    if grid and outlines:
-        field = Grid.covering(shapely.total_bounds(outlines), epsg, pixel_m)
-        grid = grid.overlap(field.grown(round(2 * MAX_SHIFT_M / pixel_m)))
-    if grid is None:
-        raise NdsError(f"{source.name} does not overlap the boundary: choose flights of this field.")
-    return _within_limits(grid, source.name)
+    flown = Grid.covering(footprint(flight.sources, epsg), epsg, pixel_m)
+    if not outlines:
+        return _within_limits(flown, flight.name)
+    field = Grid.covering(shapely.total_bounds([outline.shape for outline in outlines]), epsg, pixel_m)
+    shared = flown.overlap(field.grown(round(2 * MAX_SHIFT_M / pixel_m)))
+    if shared is None:
+        raise NdsError(f"{flight.name} does not overlap the boundary: choose flights of this field.")
+    return _within_limits(shared, flight.name)
 
 
 def _within_limits(grid: Grid, name: str) -> Grid:
-    if grid.width * grid.height * grid.pixel_ha > MAX_EXTENT_HA or max(grid.shape) * grid.pixel_m > MAX_EXTENT_M:
+    is_too_large = grid.width * grid.height * grid.pixel_ha > MAX_EXTENT_HA
+    is_too_long = max(grid.shape) * grid.pixel_m > MAX_EXTENT_M
+    if is_too_large or is_too_long:
         raise NdsError(
-            f"{name} spans more than {MAX_EXTENT_HA:,} ha or {MAX_EXTENT_M // 1000} km:"
-            " give the boundary of one field, or of a few close together."
+            "{name} spans more than {size:area} or {side:length}:"
+            " give the boundary of one field, or of a few close together.",
+            name=name,
+            size=MAX_EXTENT_HA,
+            side=MAX_EXTENT_M,
         )
     return grid
 
 
-def _reduce_all(
-    sources: list[list[Source]], grids: list[Grid], cache: Path, report: Callable[[float], None]
+def _resample_all(
+    flights: list[_OpenFlight], grids: list[Grid], cache: Path, report: Callable[[float], None]
 ) -> list[Resampled]:
     done: list[float] = []
     stopped = Event()
@@ -141,40 +192,47 @@ def _reduce_all(
         if stopped.is_set():
             raise InterruptedError
         done.append(share)
-        report(sum(done) / len(sources))
+        report(sum(done) / len(flights))
 
     trim(cache)
-    with small_block_cache(), ThreadPoolExecutor(len(sources)) as pool:
+    with small_block_cache(), ThreadPoolExecutor(len(flights)) as pool:
         try:
-            return list(pool.map(lambda flight, grid: resample(flight, grid, cache, advance), sources, grids))
+            return list(pool.map(lambda flight, grid: resample(flight.sources, grid, cache, advance), flights, grids))
         finally:
             stopped.set()  # after a fault or Ctrl+C, do not wait for the other flights to be read
 
 
-def _view_parts(
-    outlines: list[shapely.Geometry], takes: list[AlignedImage], normalisation: str
-) -> tuple[list[FieldPart], list[Notice]]:
-    """A part that cannot be judged is left unseen, with a notice, unless that leaves none."""
-    parts, refusals = [], []
-    for outline in sorted(outlines, key=shapely.area, reverse=True):
+def _measure_parts(
+    outlines: list[Outline], flights: list[AlignedImage], normalisation: str
+) -> tuple[list[FieldPart], list[Outline], list[NdsError]]:
+    """The parts that can be judged, largest first; the outlines that are field; and why any of those are unseen."""
+    parts = []
+    obstacles = []
+    refusals = []
+    for outline in sorted(outlines, key=lambda outline: outline.shape.area, reverse=True):
         try:
-            parts.append(view_part(outline, takes, normalisation))
+            parts.append(measure_part(outline.shape, flights, normalisation))
         except NdsError as error:
-            refusals.append(error)
+            # Drawn inside a field, it is a variety block or an obstacle, and this one is no block of crop.
+            if parts and outline.may_be_obstacle and isinstance(error, NoCropError):
+                obstacles.append(outline)
+            else:
+                refusals.append(error)
     if not parts:
         raise refusals[0]
-    if not refusals:
-        return parts, []
-    return parts, [notes.ImageryNotice.PARTS_UNSEEN(count=len(refusals), total=len(outlines)), refusals[0].notice]
+    return parts, [outline for outline in outlines if outline not in obstacles], refusals
 
 
-def _require_distinct_and_used(takes: list[AlignedImage], parts: list[FieldPart]) -> None:
-    used = {view.take for part in parts for view in part.views}
-    for take in takes:
-        if take not in used:
+def _require_distinct_and_used(flights: list[AlignedImage], parts: list[FieldPart]) -> None:
+    used = {image.aligned for part in parts for image in part.images}
+    for flight in flights:
+        if flight not in used:
             raise NdsError(
-                f"{take.name} shows none of the field in {takes[-1].name}: choose flights of the same field."
+                f"{flight.name} shows none of the field in {flights[-1].name}:"
+                " choose flights of the same field, free of cloud."
             )
-    for first, second in combinations(parts[0].views, 2):
+    for first, second in combinations(parts[0].images, 2):
         if first.checksum == second.checksum:
-            raise NdsError(f"{first.take.name} and {second.take.name} are the same picture: choose different flights.")
+            raise NdsError(
+                f"{first.aligned.name} and {second.aligned.name} are the same picture: choose different flights."
+            )

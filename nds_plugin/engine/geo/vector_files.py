@@ -1,0 +1,172 @@
+"""Reading whatever vector files users have, and writing polygons."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj import CRS
+
+from nds_plugin.engine.geo.archives import files_in, gdal_address, is_container
+from nds_plugin.engine.geo.features import Features
+from nds_plugin.engine.geo.kml import read_kml
+from nds_plugin.engine.geo.markup import read_xml
+from nds_plugin.engine.geo.shapes import Geometries
+from nds_plugin.engine.geo.task_data import read_task_data
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.records.files import GEOPACKAGE_VERSION
+
+_PACKED_FORMATS = (".shp", ".gpkg", ".geojson", ".tab", ".fgb")
+_ZIP_DEPTH = 8
+_FOLDER_DEPTH = 2  # a stick holds TASKDATA/TASKDATA.XML
+_WARNINGS_LOCK = Lock()
+
+
+def read_features(path: Path, kind: str = "") -> Features:
+    """Features with their columns, whose names are put in lower case.
+
+    `path` is a file, or a zip or folder that holds one. `kind`, such as "Polygon", picks among several layers.
+    """
+    if not path.exists():
+        raise NdsError(f"{path} does not exist: check the path.")
+    features = _read_any(path, kind)
+    features = features.take(shapely.get_num_coordinates(features.geometries) > 0)
+    if not (np.abs(shapely.get_coordinates(features.to_crs(4326).geometries)) <= (360, 84)).all():
+        raise NdsError(f"{path.name} lies nowhere on Earth in its coordinate system: set the right CRS.")
+    if features.crs.is_geographic:
+        return Features(_joined_at_antimeridian(features.geometries), features.crs, features.columns)
+    return features
+
+
+def read_polygons(path: Path, *, split_overlaps: bool = False) -> Features:
+    """The file's areas, repaired; at least one.
+
+    With `split_overlaps`, a feature whose polygons overlap gives a row for each, where repair would merge them.
+    """
+    features = read_features(path, "Polygon")
+    areas = (_split_overlaps(features) if split_overlaps else features).areas()
+    if not len(areas.geometries):
+        raise NdsError(f"{path.name} holds no polygons: choose a file of areas, not of points or lines.")
+    return areas
+
+
+def read_lines(path: Path) -> Features:
+    """The file's lines, if any, such as the AB lines that a terminal stores with its boundaries."""
+    features = read_features(path, "LineString")
+    return features.take(shapely.get_dimensions(features.geometries) == 1)
+
+
+def write_polygons(features: Features, path: Path, **options: Any) -> None:
+    """Writes a layer in the format that the file's ending names. `options` go to pyogrio."""
+    if path.suffix == ".gpkg":
+        options["layer_metadata"] = {"NDS_FORMAT_VERSION": str(GEOPACKAGE_VERSION), **options.get("layer_metadata", {})}
+        options["dataset_options"] = {"VERSION": "1.3"}  # older QGIS warns about 1.4
+    if path.suffix == ".geojson":  # or a name such as [1,2] is written as an array
+        options["layer_options"] = {"AUTODETECT_JSON_STRINGS": "NO", **options.get("layer_options", {})}
+    pyogrio.raw.write(
+        _address(path),
+        shapely.to_wkb(features.geometries),
+        list(features.columns.values()),
+        list(features.columns),
+        geometry_type="MultiPolygon",
+        promote_to_multi=True,
+        crs=features.crs.to_wkt(),
+        **options,
+    )
+
+
+def _read_any(path: Path, kind: str) -> Features:
+    files = _vector_files_in(path) if is_container(path) else [path]
+    match files:
+        case [file] if file.suffix.lower() == ".kml":
+            return read_kml(file)
+        case [file] if file.suffix.lower() == ".xml" and read_xml(file).tag in ("ISO11783_TaskData", "XFC"):
+            return read_task_data(file)
+    try:
+        with _quiet_about_measures():
+            return _read_layer(*_only_layer(path, files, kind), path.name)
+    except (DataSourceError, DataLayerError) as error:
+        raise NdsError(f"{path.name} cannot be read as a vector file: save it again as a GeoPackage.") from error
+
+
+def _vector_files_in(container: Path) -> list[Path]:
+    """The container itself if it has none, since GDAL reads some folders as one dataset."""
+    files = files_in(container, _FOLDER_DEPTH if container.is_dir() else _ZIP_DEPTH)
+    if layered := [file for file in files if file.suffix.lower() in _PACKED_FORMATS]:
+        return layered
+    documents = [file for file in files if file.suffix.lower() == ".kml" or file.name.upper() == "TASKDATA.XML"]
+    if len(documents) > 1:
+        names = ", ".join(file.relative_to(container).as_posix() for file in documents)
+        raise NdsError(f"{container.name} holds several files ({names}): unzip it if need be, and choose one.")
+    return documents or [container]
+
+
+def _only_layer(path: Path, files: list[Path], kind: str) -> tuple[Path, str]:
+    layers = {(file, name): shape for file in files for name, shape in pyogrio.list_layers(_address(file)) if shape}
+    chosen = [layer for layer, shape in layers.items() if kind in shape] or list(layers)
+    if len(chosen) > 1:
+        names = ", ".join(name for _, name in chosen)
+        raise NdsError(f"{path.name} holds several layers ({names}): save the one to use as its own file.")
+    if not chosen:
+        raise NdsError(f"{path.name} is a table with no shapes: choose a vector file.")
+    return chosen[0]
+
+
+def _read_layer(file: Path, layer: str, name: str) -> Features:
+    meta, _, wkb, values = _read_in_true_encoding(file, layer)
+    if not meta["crs"] or CRS(meta["crs"]).is_engineering:
+        raise NdsError(f"{name} has no coordinate system: restore its .prj file, or export it again with one.")
+    columns = {column.lower(): cells for column, cells in zip(meta["fields"], values, strict=True)}
+    return Features(shapely.from_wkb(wkb, on_invalid="fix"), CRS(meta["crs"]), columns)
+
+
+def _read_in_true_encoding(file: Path, layer: str) -> Any:
+    """What a shapefile declares is often wrong, while text that is valid as UTF-8 is hardly ever anything else."""
+    likely = ("UTF-8", None, "cp1252") if file.suffix.lower() == ".shp" else (None, "cp1252")
+    for encoding in likely:
+        with suppress(UnicodeDecodeError):
+            return pyogrio.raw.read(_address(file), layer=layer, encoding=encoding, force_2d=True)
+    return pyogrio.raw.read(_address(file), layer=layer, encoding="ISO-8859-1", force_2d=True)
+
+
+@contextmanager
+def _quiet_about_measures() -> Iterator[None]:
+    """ArcGIS gives shapes heights and measures, which we drop on purpose. Threads must take turns with the filters."""
+    with _WARNINGS_LOCK, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Measured \(M\) geometry")
+        yield
+
+
+def _joined_at_antimeridian(geometries: Geometries) -> Geometries:
+    """A shape that crosses it gets longitudes above 180, so that it does not go the long way round the Earth."""
+    west, _, east, _ = shapely.bounds(geometries).T
+    crossing = east - west > 180
+    joined = geometries.copy()
+    joined[crossing] = shapely.transform(geometries[crossing], lambda x, y: (x % 360, y), interleaved=False)
+    return joined
+
+
+def _split_overlaps(features: Features) -> Features:
+    shapes = []
+    rows = []
+    for row, shape in enumerate(features.geometries):
+        pieces = shapely.get_parts(shape)
+        overlaps = len(pieces) > 1 and shapely.area(shapely.make_valid(shape, method="structure")) < 0.9999 * shape.area
+        kept = list(pieces) if overlaps else [shape]
+        shapes += kept
+        rows += [row] * len(kept)
+    return Features(np.array(shapes, object), features.crs, features.take(np.array(rows, int)).columns)
+
+
+def _address(path: Path) -> str:
+    """Except on Windows, pyogrio takes these marks for parts of an address, and would open some other file."""
+    address = gdal_address(path)
+    if not path.absolute().drive and ("!" in address or ";" in path.name):
+        raise NdsError(f"{path} has '!' or ';' in its path, which cannot be used for polygon files: rename it.")
+    return address
