@@ -3,11 +3,15 @@
 It owes nothing to the simulator. Places are in metres right and down from the top left corner.
 """
 
+from pathlib import Path
+
 import numpy as np
 from scipy import ndimage
 
 from nds_plugin.engine.sample import invented_grid, write_boundary, write_flight, write_label
 
+# For tests that need trained weights to answer in some particular way. It never changes, as the shipped model does.
+FROZEN_MODEL = Path(__file__).with_name("frozen") / "simulated-2.safetensors"
 SIZE_M = 300
 # How far the stress has come by each flight.
 FLIGHTS = {"2026-06-19": 0.55, "2026-06-30": 0.8, "2026-07-14": 1.0}

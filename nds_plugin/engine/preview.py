@@ -15,6 +15,7 @@ LONGEST_PX = 1000
 
 
 def write_preview(stack: ImageStack, probability: Path, path: Path) -> None:
+    """Writes a picture of the latest flight with the `probability` raster painted over it."""
     picture = overview(stack.reduced[-1], stack.grid, LONGEST_PX)
     with rasterio.open(probability) as dataset:
         values = np.nan_to_num(dataset.read(1, out_shape=(picture.height, picture.width)))
@@ -22,7 +23,9 @@ def write_preview(stack: ImageStack, probability: Path, path: Path) -> None:
 
 
 def painted(picture: Image.Image, probability: Floats) -> Image.Image:
+    """An RGBA `picture` under the map's colours, for a `probability` of the same size."""
     stops, colours = zip(*PROBABILITY_RAMP.items(), strict=True)
-    palette = np.column_stack([np.interp(np.linspace(0, 1, 256), stops, part) for part in zip(*colours, strict=True)])
+    levels = np.linspace(0, 1, 256)
+    palette = np.column_stack([np.interp(levels, stops, channel) for channel in np.transpose(colours)])
     paint = palette.astype(np.uint8).take((probability.clip(0, 1) * 255).astype(np.uint8), axis=0)
     return Image.alpha_composite(picture, Image.fromarray(paint))

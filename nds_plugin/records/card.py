@@ -20,6 +20,8 @@ _LONGEST_HEADER = 10_000_000
 
 @dataclass(frozen=True)
 class Architecture:
+    """The widths of the default network. `taught_channels` is 0 until it has been taught."""
+
     encoder_channels: tuple[int, ...] = (24, 40, 64, 96)
     decoder_channels: tuple[int, ...] = (64, 40, 24, 16)
     lstm_channels: int = 16
@@ -40,12 +42,16 @@ class PaperArchitecture:
 
 @dataclass(frozen=True)
 class Figure:
+    """A score, under the name that the user is shown."""
+
     name: str
     value: float
 
 
 @dataclass(frozen=True)
 class Card:
+    """What a model is, what it takes and answers, and where it came from."""
+
     name: str
     trained_on: str
     command: str
@@ -56,36 +62,41 @@ class Card:
     horizon_days: tuple[int, ...] = (0, 10, 20)  # the days that each of those stands for
     normalisation: str = PER_BAND
     scores: tuple[Figure, ...] = ()
-    learned_fields: tuple[str, ...] = ()  # digests of their labels, so that they are not scored as if new
+    learned_fields: tuple[str, ...] = ()  # digests of their files, so that they are not scored as if new
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
-        known = self.normalisation in (PER_BAND, ONE_GAIN) and len(self.aheads) == len(self.horizon_days) > 0
-        if not (known and 0.05 <= self.pixel_m <= 50):
+        has_known_input = self.normalisation in (PER_BAND, ONE_GAIN) and 0.05 <= self.pixel_m <= 50
+        has_dated_outputs = bool(self.aheads) and len(self.aheads) == len(self.horizon_days)
+        if not (has_known_input and has_dated_outputs):
             raise ValueError("not a usable card")
 
     @property
     def needs_infrared(self) -> bool:
+        """Whether its flights must have a near-infrared band."""
         return self.paper is not None and self.paper.inputs != ("rgb",)
 
     @property
     def most_flights(self) -> int:
+        """How many flights it looks at."""
         return self.paper.flights if self.paper else MAX_FLIGHTS
 
     def horizon(self, ahead: int) -> int:
-        """Which output looks `ahead`."""
+        """The number of the output that looks `ahead` flights ahead. Raises `NdsError` if there is none."""
         if ahead not in self.aheads:
             able = " or ".join(f"Predict {number} ahead" if number else "Detect" for number in self.aheads)
             raise NdsError(f"The model {self.name} was not trained for that: use {able}, or choose another model.")
         return self.aheads.index(ahead)
 
     def require_flights(self, count: int) -> None:
+        """Raises `NdsError` if `count` flights are too few for it."""
         if self.paper and count < self.paper.flights:
             raise NdsError(f"The model {self.name} needs {self.paper.flights} flights: add one, or use another model.")
 
 
 @contextmanager
 def reading_model(path: Path) -> Iterator[None]:
+    """Turns whatever goes wrong in reading the model at `path` into one `NdsError`."""
     try:
         yield
     except (OSError, AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
@@ -93,14 +104,17 @@ def reading_model(path: Path) -> Iterator[None]:
 
 
 def model_digest(path: Path) -> str:
+    """The SHA-256 of a model file, which tells it from any other."""
     with reading_model(path):
         return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def read_card(path: Path) -> Card:
-    """A safetensors file starts with the length of a JSON header, whose metadata holds the card."""
+    """The card of a model file, without its weights. A damaged, foreign or newer file raises `NdsError`."""
     with reading_model(path), path.open("rb") as file:
-        header = json.loads(file.read(min(int.from_bytes(file.read(8), "little"), _LONGEST_HEADER)))
+        # A safetensors file starts with the length of a JSON header, whose metadata holds the card.
+        length = int.from_bytes(file.read(8), "little")
+        header = json.loads(file.read(min(length, _LONGEST_HEADER)))
         stored = json.loads(header["__metadata__"]["card"])
         if stored["format_version"] > FORMAT_VERSION:
             raise NdsError(f"{path.name} was made by a newer release: update the plugin to use it.")

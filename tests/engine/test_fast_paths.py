@@ -51,11 +51,15 @@ def test_the_cache_is_bounded_but_spares_what_another_process_may_be_reading(tmp
 
 
 def test_the_fused_gates_are_the_textbook_convlstm():
-    lstm, steps, state, cell = ConvLSTM(3, 4), torch.randn(3, 1, 3, 6, 6), torch.zeros(1, 4, 6, 6), 0
+    lstm = ConvLSTM(3, 4)
+    steps = torch.randn(3, 1, 3, 6, 6)
+    state = cell = torch.zeros(1, 4, 6, 6)
     for features, fused in zip(steps, lstm(list(steps)), strict=True):
-        admit, keep, emit, update = (lstm.from_input(features) + lstm.from_hidden(state)).chunk(4, dim=1)
-        cell = keep.sigmoid() * cell + admit.sigmoid() * update.tanh()
-        torch.testing.assert_close(fused, state := emit.sigmoid() * cell.tanh())
+        gates = lstm.from_input(features) + lstm.from_hidden(state)
+        input_gate, forget_gate, output_gate, candidate = gates.chunk(4, dim=1)
+        cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+        state = output_gate.sigmoid() * cell.tanh()
+        torch.testing.assert_close(fused, state)
 
 
 def test_tiles_match_one_eager_pass_wherever_their_origin_lies():
@@ -73,34 +77,39 @@ def test_tiles_match_one_eager_pass_wherever_their_origin_lies():
         assert np.abs(tiled - whole).mean() < 0.005
 
 
-def test_the_lanes_and_batches_of_a_card_give_the_same_map():
+def test_the_lanes_and_batches_of_a_gpu_give_the_same_map():
     runner = Runner(load_model(SHIPPED_MODEL), "cpu")
-    field, runner.tile_px = season_field(simulate(1, size=352, pixel_m=2), runner.card), 320
+    field = season_field(simulate(1, size=352, pixel_m=2), runner.card)
+    runner.tile_px = 320
     expected = whole_map(runner, field.colour, field.valid, field.days, 0)
-    runner.lanes, runner.batch_tiles = 2, 2
+    runner.lanes = 2
+    runner.batch_tiles = 2
     np.testing.assert_allclose(whole_map(runner, field.colour, field.valid, field.days, 0), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("fault", ["memory", "driver", "overflow"])
-def test_a_failing_card_still_gives_the_right_answer(fault, monkeypatch):
-    """No card is needed: its part is played by the CPU."""
-    runner, forward = Runner(load_model(SHIPPED_MODEL), "cpu"), Runner._forward
+def test_a_failing_gpu_still_gives_the_right_answer(fault, monkeypatch):
+    """No GPU is needed: its part is played by the CPU."""
+    runner = Runner(load_model(SHIPPED_MODEL), "cpu")
+    forward = Runner._forward
     inputs = (
         np.random.default_rng(0).normal(0, 0.1, (5, 3, 3, 32, 32)).astype(np.float32),
         np.ones((5, 3, 32, 32), bool),
     )
     expected = runner.probability(*inputs, [-20, -10, 0], 0)
 
-    def on_card(self, device, half, colour, *rest):
+    def on_gpu(self, colour, *rest, device, half):
         if device.type == "cuda" and fault == "memory" and len(colour) > 2:
             raise torch.cuda.OutOfMemoryError
         if device.type == "cuda" and fault == "driver":
             raise RuntimeError("CUDA error: no kernel image is available")
-        answers = forward(self, torch.device("cpu"), False, colour, *rest)
+        answers = forward(self, colour, *rest, device=torch.device("cpu"), half=False)
         return answers * np.nan if half and fault == "overflow" else answers
 
-    monkeypatch.setattr(Runner, "_forward", on_card)
-    runner.device, runner.batch_tiles, runner._half = torch.device("cuda"), 5, True
+    monkeypatch.setattr(Runner, "_forward", on_gpu)
+    runner.device = torch.device("cuda")
+    runner.batch_tiles = 5
+    runner._half = True
     np.testing.assert_allclose(runner.probability(*inputs, [-20, -10, 0], 0), expected, atol=1e-5)
     outcome = {"memory": ("cuda", 2, False), "driver": ("cpu", 1, True), "overflow": ("cuda", 5, False)}
     assert (runner.device.type, runner.batch_tiles, bool(runner.notices)) == outcome[fault]

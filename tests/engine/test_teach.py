@@ -5,36 +5,37 @@ import pytest
 import shapely
 import torch
 
-from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.models.files import load_model
 from nds_plugin.engine.pipeline import run
+from nds_plugin.engine.sample import invented_grid, write_flight
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob, TeachJob
 from nds_plugin.jobs.results import Comparison, Teaching
-from nds_plugin.lab.simulator.season import simulate
-from nds_plugin.lab.training.season_files import write_season
+from tests.drawn import CANOPY, FLIGHTS, FROZEN_MODEL
 from tests.fields import agreement, box, flights, nds, probability_at, write_shapes
 
 WEEDS = [(right, down) for right in (130, 190, 310, 370) for down in range(130, 400, 50)]  # in metres
-WALKED, UNWALKED = WEEDS[:7], WEEDS[12:]
+WALKED = WEEDS[:7]
+UNWALKED = WEEDS[12:]
 STRESS = [(250, 150), (250, 250), (250, 350)]
 
 
 @pytest.fixture(scope="module")
 def weedy(tmp_path_factory):
-    """The job that mapped three patches of stress, and many pale ones that the shipped model takes for it."""
-    folder, season = tmp_path_factory.mktemp("weedy"), simulate(3, size=256, pixel_m=2, healthy=True)
-    rows, columns = np.indices(season.field.shape) * 2
+    """The job that mapped three patches of stress, and many pale ones that the frozen model takes for it."""
+    folder = tmp_path_factory.mktemp("weedy")
+    rows, columns = np.indices((256, 256)) * 2
     weeds, stress = (
         np.any([np.hypot(columns - right, rows - down) < 12 for right, down in spots], axis=0)
         for spots in (WEEDS, STRESS)
     )
-    pale = season.images * np.exp(
-        np.array([0.15, 0.35, 0.3])[:, None, None] * weeds + np.array([0.15, 0.25, 0])[:, None, None] * stress
-    )
-    job = MapJob(
-        flights(folder / name for name in write_season(replace(season, images=pale), 2, folder)), folder / "run"
-    )
+    paleness = np.multiply.outer([0.15, 0.35, 0.3], weeds) + np.multiply.outer([0.15, 0.25, 0], stress)
+    rng = np.random.default_rng(0)
+    paths = [folder / f"{date}.tif" for date in FLIGHTS]
+    for path in paths:
+        rgb = CANOPY * np.exp(paleness + rng.normal(0, 0.03, weeds.shape))
+        write_flight(rgb.round(), np.ones_like(weeds), invented_grid(weeds.shape, 2), path)
+    job = MapJob(flights(paths), folder / "run", model=FROZEN_MODEL)
     run(job)
     return job
 
@@ -44,7 +45,7 @@ def taught(weedy):
     spots = [shapely.centroid(box(right, down, right, down)).buffer(10) for right, down in WALKED]
     spots += [shapely.centroid(box(right, down, right, down)).buffer(10) for right, down in STRESS]
     labels = write_shapes(weedy.out.with_name("weeds.gpkg"), spots, stress=[0] * len(WALKED) + [1] * len(STRESS))
-    job = TeachJob(weedy.out, weedy.out.parent, "weeds.safetensors", labels)
+    job = TeachJob(weedy.out, weedy.out.parent, "weeds.safetensors", labels=labels, model=FROZEN_MODEL)
     return job, run(job)
 
 
@@ -62,15 +63,17 @@ def test_marks_on_one_half_mend_the_other(weedy, taught, tmp_path):
 
 @pytest.mark.parametrize("ahead", [0, 2])
 def test_it_keeps_what_it_knew_and_its_forecasts(ahead, taught, paths, tmp_path):
-    for name, model in (("shipped", None), ("taught", taught[0].out / taught[0].file)):
+    for name, model in (("untaught", FROZEN_MODEL), ("taught", taught[0].out / taught[0].file)):
         run(MapJob(flights(paths), tmp_path / name, ahead, model=model))
-    assert agreement(tmp_path / "taught", tmp_path / "shipped") > 0.85
+    assert agreement(tmp_path / "taught", tmp_path / "untaught") > 0.85
 
 
 def test_marks_accumulate_over_fields_and_no_model_is_altered(weedy, taught, detected, tmp_path, capsys):
     first = taught[0].out / taught[0].file
-    before, point = first.read_bytes(), shapely.centroid(box(150, 150, 151, 151))
-    (notes := tmp_path / "notes.geojson").write_text(
+    before = first.read_bytes()
+    point = shapely.centroid(box(150, 150, 151, 151))
+    notes = tmp_path / "notes.geojson"
+    notes.write_text(
         f'{{"type": "Feature", "crs": {{"type": "name", "properties": {{"name": "EPSG:32615"}}}},'
         f' "properties": {{"Stress": 1}}, "geometry": {shapely.to_geojson(point)}}}'
     )
@@ -80,8 +83,8 @@ def test_marks_accumulate_over_fields_and_no_model_is_altered(weedy, taught, det
     assert first.read_bytes() == before
     run(replace(weedy, out=tmp_path / "run", model=tmp_path / "both.safetensors"))
     assert flagged(tmp_path / "run") < flagged(weedy.out) / 2
-    shipped, both = (load_model(path).network.state_dict() for path in (SHIPPED_MODEL, tmp_path / "both.safetensors"))
-    assert all(torch.equal(weight, both[name]) for name, weight in shipped.items())
+    untaught, both = (load_model(path).network.state_dict() for path in (FROZEN_MODEL, tmp_path / "both.safetensors"))
+    assert all(torch.equal(weight, both[name]) for name, weight in untaught.items())
     with pytest.raises(NdsError, match="made with the model both"):
         run(TeachJob(tmp_path / "run", tmp_path, "forgetful"))
 

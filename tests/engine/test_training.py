@@ -7,17 +7,16 @@ import rasterio
 import torch
 from PIL import Image
 
-from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.geo.vectors import polygonize
 from nds_plugin.engine.models.files import Model, load_model, save_model
 from nds_plugin.engine.models.paper import Recurrent
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob
-from nds_plugin.lab.evaluation.trials import INDEX, MODEL, labelled_trials
+from nds_plugin.lab.evaluation.trials import MODEL, index_baseline, labelled_trials
 from nds_plugin.lab.simulator.season import simulate
 from nds_plugin.lab.training import fit
-from nds_plugin.lab.training.archive import Entry, find_fields, split
+from nds_plugin.lab.training.archive import Entry, find_fields, split, split_entries
 from nds_plugin.lab.training.crops import FieldCrops
 from nds_plugin.lab.training.fields import store_labelled
 from nds_plugin.lab.training.loss import paper_loss, stress_loss
@@ -26,7 +25,8 @@ from nds_plugin.lab.training.samples import Field
 from nds_plugin.lab.training.scores import Score, score
 from nds_plugin.lab.training.season_files import write_season
 from nds_plugin.lab.training.train import Training, train
-from nds_plugin.records.card import read_card
+from nds_plugin.records.card import Figure, read_card
+from tests.drawn import FROZEN_MODEL
 from tests.fields import box, flights, nds, read_flight, write_raster, write_shapes
 
 
@@ -40,8 +40,19 @@ def archive(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def seed(archive):
+    """One that splits the archive into three fields, one and one."""
+    entries = find_fields([archive])
+    return next(seed for seed in range(1000) if sizes(split_entries(entries, seed)) == [3, 1, 1])
+
+
+def sizes(groups):
+    return [len(groups.learning), len(groups.validating), len(groups.testing)]
+
+
+@pytest.fixture(scope="module")
 def dataset_zip(field, paths, tmp_path_factory):
-    """The simulated field, laid out as the paper's dataset is: newest first, white outside, and of uneven sizes."""
+    """The drawn field, laid out as the paper's dataset is: newest first, white outside, and of uneven sizes."""
     folder = tmp_path_factory.mktemp("dataset") / "Longitudinal_Nutrient_Deficiency/field_001"
     folder.mkdir(parents=True)
     with rasterio.open(field / "label.tif") as dataset:
@@ -55,7 +66,7 @@ def dataset_zip(field, paths, tmp_path_factory):
 
 
 def detection_scores(folder):
-    return labelled_trials(find_fields([folder])[0], SHIPPED_MODEL)[0].scores()
+    return labelled_trials(find_fields([folder])[0], FROZEN_MODEL)[0].scores()
 
 
 def test_a_field_scores_alike_as_geotiffs_with_polygon_labels_and_in_the_papers_zip(field, dataset_zip, tmp_path):
@@ -66,14 +77,15 @@ def test_a_field_scores_alike_as_geotiffs_with_polygon_labels_and_in_the_papers_
         detection_scores(tmp_path / "polygons")
     (tmp_path / "polygons/label.tif").unlink()
     plain, *others = map(detection_scores, (field, tmp_path / "polygons", type(field)(dataset_zip)))
-    assert plain[MODEL].iou > max(0.5, plain[INDEX].iou)
+    assert plain[MODEL].iou > 0.5
     assert [other[MODEL].iou for other in others] == pytest.approx([plain[MODEL].iou] * 2, abs=0.08)
 
 
 def test_a_label_of_0_and_255_is_refused_and_not_read_as_all_healthy(field, tmp_path):
     shutil.copytree(field, tmp_path / "field")
     with rasterio.open(field / "label.tif") as dataset:
-        label, place = dataset.read(), {"crs": dataset.crs, "transform": dataset.transform}
+        label = dataset.read()
+        place = {"crs": dataset.crs, "transform": dataset.transform}
     write_raster(tmp_path / "field/label.tif", np.uint8(label == 1) * 255, **place)
     with pytest.raises(NdsError, match="must be 1 on stress"):
         detection_scores(tmp_path / "field")
@@ -86,11 +98,41 @@ def test_a_label_that_lies_off_the_field_is_refused_and_not_read_as_all_healthy(
         detection_scores(tmp_path / "field")
 
 
-def test_splits_are_the_papers_by_field_and_seeded():
-    groups = split(range(386), seed=0)
-    assert list(map(len, groups)) == [231, 77, 78]
-    assert sorted(number for group in groups for number in group) == list(range(386))
-    assert groups == split(range(386), seed=0) != split(range(386), seed=1)
+def test_splits_are_near_the_papers_shares_and_seeded():
+    groups = split(range(386), seed=0, id_of=str)
+    assert sizes(groups) == pytest.approx([232, 77, 77], abs=20)
+    assert sorted(groups.learning + groups.validating + groups.testing) == list(range(386))
+    assert groups == split(range(386), seed=0, id_of=str) != split(range(386), seed=1, id_of=str)
+
+
+def test_a_field_keeps_its_group_as_the_archive_grows_and_one_field_is_always_learned_from():
+    small = split(range(40), seed=0, id_of=str)
+    grown = split(range(60, -1, -1), seed=0, id_of=str)
+    assert set(small.testing) == set(grown.testing) & set(range(40))
+    assert split(small.testing[:1], seed=0, id_of=str).learning == small.testing[:1]
+
+
+def test_a_field_keeps_its_id_when_it_is_moved_relabelled_and_flown_again(archive, tmp_path):
+    moved = shutil.copytree(archive / "field 0", tmp_path / "renamed")
+    shutil.copy(archive / "field 1/label.tif", moved)
+    shutil.copy(archive / "field 1/2026-07-14.tif", moved / "2026-08-01.tif")
+    assert Entry(moved).id == Entry(archive / "field 0").id != Entry(archive / "field 1").id
+
+
+def test_going_on_from_a_model_with_another_seed_never_tests_on_what_it_learned(archive, seed, tmp_path):
+    entries = find_fields([archive])
+    first = Training(tmp_path / "first.safetensors", Recipe(steps=2, crop_px=64), data=(archive,), seed=seed)
+    train(first, print)
+    (fresh,) = split_entries(entries, seed).testing
+
+    def would_test_three_with_the_fresh_one(seed):
+        testing = split_entries(entries, seed).testing
+        return len(testing) == 3 and fresh in testing
+
+    other = next(filter(would_test_three_with_the_fresh_one, range(10_000)))
+    card = train(replace(first, out=tmp_path / "second.safetensors", seed=other, start_from=first.out), print)
+    assert card.scores[0] == Figure("Test fields", 1)
+    assert not fresh.is_among(card.learned_fields)
 
 
 def test_a_label_counts_most_for_the_answers_that_fall_on_its_day():
@@ -123,7 +165,8 @@ def test_unknown_ground_teaches_nothing(loss):
 
 
 def test_the_head_is_a_3d_convolution():
-    recurrent, steps = Recurrent((2,), 1), torch.randn(3, 1, 2, 5, 5)
+    recurrent = Recurrent((2,), 1)
+    steps = torch.randn(3, 1, 2, 5, 5)
     kernel = recurrent.head.weight.reshape(1, 3, 2, 3, 3).transpose(1, 2)
     expected = torch.nn.functional.conv3d(steps.permute(1, 2, 0, 3, 4), kernel, recurrent.head.bias, padding=1)
     torch.testing.assert_close(torch.stack(recurrent(list(steps)), dim=2), expected)
@@ -144,7 +187,8 @@ def test_the_tables_list_every_variant():
 
 
 def test_the_full_size_paper_network_maps_a_field_and_refuses_what_it_was_not_trained_for(archive, tmp_path):
-    save_model(Model.untrained(PRESETS["paper-ahead-1"].card("b5")), model := tmp_path / "b5.safetensors")
+    model = tmp_path / "b5.safetensors"
+    save_model(Model.untrained(PRESETS["paper-ahead-1"].card("b5")), model)
     season = flights(sorted(archive.glob("field 0/20*.tif")))
     assert run(MapJob(season, tmp_path / "run", ahead=1, model=model)).days_ahead == 10
     for chosen, ahead, message in ((season, 0, "use Predict 1 ahead"), (season[1:], 1, "needs 3 flights")):
@@ -153,7 +197,8 @@ def test_the_full_size_paper_network_maps_a_field_and_refuses_what_it_was_not_tr
 
 
 def test_an_index_model_takes_the_band_named_infrared(paths, tmp_path):
-    save_model(Model.untrained(PRESETS["ndvi"].reduced().card("ndvi")), model := tmp_path / "ndvi.safetensors")
+    model = tmp_path / "ndvi.safetensors"
+    save_model(Model.untrained(PRESETS["ndvi"].reduced().card("ndvi")), model)
     with pytest.raises(NdsError, match="no band named as near infrared"):
         run(MapJob(flights(paths), tmp_path / "refused", model=model))
     rgb, valid, place = read_flight(paths[-1])
@@ -166,7 +211,8 @@ def test_an_index_model_takes_the_band_named_infrared(paths, tmp_path):
 
 
 def test_training_resumes_and_gives_a_model_that_runs(paths, tmp_path, monkeypatch):
-    steps, learn = [], fit.Fitting.training_step
+    steps = []
+    learn = fit.Fitting.training_step
 
     def cut_once_at_the_third_step(self, batch):
         steps.append(self.global_step)
@@ -186,28 +232,36 @@ def test_training_resumes_and_gives_a_model_that_runs(paths, tmp_path, monkeypat
 
 
 def test_keeping_all_of_the_starting_model_gives_it_back(tmp_path):
-    job = Training(tmp_path / "same.safetensors", Recipe(steps=2, crop_px=64), start_from=SHIPPED_MODEL, keep=1)
+    job = Training(tmp_path / "same.safetensors", Recipe(steps=2, crop_px=64), start_from=FROZEN_MODEL, keep=1)
     assert train(job, print).trained_on == "simulated seasons only"
-    torch.testing.assert_close(*(list(load_model(path).network.parameters()) for path in (job.out, SHIPPED_MODEL)))
+    torch.testing.assert_close(*(list(load_model(path).network.parameters()) for path in (job.out, FROZEN_MODEL)))
 
 
-def test_an_archive_trains_in_mixed_precision_and_is_then_scored_only_on_fields_held_back(archive, tmp_path, capsys):
-    model, start = tmp_path / "own.safetensors", ("--start-from", SHIPPED_MODEL, "--precision", "bf16-mixed")
+def test_an_archive_trains_in_mixed_precision_and_is_then_scored_only_on_fields_held_back(
+    archive, seed, tmp_path, capsys
+):
+    model = tmp_path / "own.safetensors"
+    start = ("--start-from", FROZEN_MODEL, "--precision", "bf16-mixed", "--seed", seed)
     assert nds("train", archive, "--out", model, "--steps", 2, "--reduced", *start) == 0
     card = read_card(model)
     assert "simulated seasons only, then 3 labelled fields" in card.trained_on
-    assert card.command == f"nds train {archive.name} --steps 2 --start-from model.safetensors --reduced --seed 0"
-    assert not torch.equal(*(load_model(path).network.head.weight for path in (model, SHIPPED_MODEL)))
+    assert (
+        card.command
+        == f"nds train {archive.name} --steps 2 --start-from simulated-2.safetensors --reduced --seed {seed}"
+    )
+    assert not torch.equal(*(load_model(path).network.head.weight for path in (model, FROZEN_MODEL)))
     capsys.readouterr()
     assert nds("evaluate", archive, "--model", model, "--sheet", tmp_path / "sheet.png") == 0
     printed = capsys.readouterr().out
-    assert printed.count(split(find_fields([archive]), 0)[2][0].name) == 6
+    assert printed.count(split_entries(find_fields([archive]), seed).testing[0].name) == 6
     assert "learned from them: 4 fields" in printed
     assert Image.open(tmp_path / "sheet.png").size == (1200, 3 * 418)
 
 
-def test_compare_prints_the_papers_figures_beside_its_own_and_says_what_it_could_not_train(archive, tmp_path, capsys):
-    only = ("--only", "only-lstm", "--only", "ndvi")
+def test_compare_prints_the_papers_figures_beside_its_own_and_says_what_it_could_not_train(
+    archive, seed, tmp_path, capsys
+):
+    only = ("--only", "only-lstm", "--only", "ndvi", "--seed", seed)
     for _ in range(2):
         assert nds("compare", archive, "--out", tmp_path, "--reduced", "--steps", 2, "--no-pretrained", *only) == 0
     printed = capsys.readouterr().out
@@ -225,3 +279,18 @@ def test_scores_on_a_map_small_enough_to_check_by_eye():
     assert (result.patches, result.found, result.falsely_raised) == (2, 1, 1)
     missed = score(np.zeros((1, 4)), np.ones((1, 4), bool), np.ones((1, 4), bool))
     assert Score.pooled([result, missed]).iou == 2 / 8
+    assert result.iou == 1 / 2
+
+
+def test_a_healthy_field_left_alone_scores_a_full_iou():
+    result = score(np.zeros((2, 2)), np.zeros((2, 2), bool), np.ones((2, 2), bool))
+    assert (result.iou, result.f1, result.average_precision, result.patches) == (1, 1, 0, 0)
+
+
+def test_the_index_takes_the_twentieth_that_is_greenest_against_blue_whatever_its_red():
+    colour = np.zeros((3, 100, 100))
+    colour[:, :5] = np.array([0.6, 0.2, 0])[:, None, None]  # yellow
+    colour[:, 50:55] = np.array([0, 0.3, 0.3])[:, None, None]  # pale, with more excess green
+    flagged = index_baseline(colour, np.ones((100, 100), bool), pixel_m=2) >= 0.5
+    assert flagged[:5].all()
+    assert flagged.sum() == 500

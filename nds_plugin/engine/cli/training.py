@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +27,7 @@ Fields = Annotated[
     ),
 ]
 Steps = Annotated[int | None, typer.Option(min=1, help="Batches to learn from.", show_default="the preset's")]
-Resampled = Annotated[bool, typer.Option("--reduced", help="A small network on small crops, for a CPU.")]
+Reduced = Annotated[bool, typer.Option("--reduced", help="A small network on small crops, for a CPU.")]
 NoPretrained = Annotated[bool, typer.Option("--no-pretrained", help="Start the encoder from random weights.")]
 
 
@@ -58,7 +59,7 @@ def train(
     seed: Seed = 0,
     start_from: Annotated[Path | None, typer.Option(help="A model to go on from, best with few fields.")] = None,
     keep: Annotated[float, typer.Option(min=0, max=1, help="The share of that model to average back in.")] = 0,
-    reduced: Resampled = False,
+    reduced: Reduced = False,
     no_pretrained: NoPretrained = False,
     devices: Annotated[int | None, typer.Option(min=1, help="How many GPUs.", show_default="all")] = None,
     precision: Annotated[str | None, typer.Option(help=f"One of {', '.join(PRECISIONS)}; mixed on a GPU.")] = None,
@@ -73,13 +74,28 @@ def train(
     from nds_plugin.lab.training import train as training
     from nds_plugin.lab.training.fit import Hardware
 
-    recipe = _adjusted(PRESETS[preset], steps, reduced, no_pretrained)
-    chosen = {"preset": preset != "default" and preset, "steps": recipe.steps, "start-from": start_from, "keep": keep}
-    command = _command("train", fields, seed, chosen | {"reduced": reduced, "no-pretrained": no_pretrained})
+    recipe = _adjusted(PRESETS[preset], steps, reduced=reduced, pretrained=not no_pretrained)
+    chosen = {
+        "preset": None if preset == "default" else preset,
+        "steps": recipe.steps,
+        "start-from": start_from,
+        "keep": keep,
+        "reduced": reduced,
+        "no-pretrained": no_pretrained,
+    }
+    command = _command("train", fields, seed, chosen)
     job = training.Training(
-        out, recipe, tuple(fields or ()), seed, start_from, command, Hardware(devices, precision), keep
+        out,
+        recipe,
+        data=tuple(fields or ()),
+        seed=seed,
+        start_from=start_from,
+        command=command,
+        hardware=Hardware(devices, precision),
+        keep=keep,
     )
-    if card := training.train(job, typer.echo):
+    card = training.train(job, typer.echo)
+    if card:
         typer.echo("".join(f"{figure.name}: {figure.value:g}. " for figure in card.scores) + f"Model: {out}")
 
 
@@ -90,21 +106,21 @@ def compare(
     only: Annotated[list[str] | None, typer.Option(help="Just this preset. Repeat it for more.")] = None,
     steps: Steps = None,
     seed: Seed = 0,
-    reduced: Resampled = False,
+    reduced: Reduced = False,
     no_pretrained: NoPretrained = False,
 ) -> None:
     """Train every variant in the paper's tables, and print the tables. Run it again to resume."""
-    presets = [options.choice("The preset", name, list(PRESETS)[1:]) for name in only or ()]
+    papers = [name for name, recipe in PRESETS.items() if recipe.paper]
+    presets = [options.choice("The preset", name, papers) for name in only or ()]
     require_extra("lightning", "train")
     from nds_plugin.lab.evaluation import comparison
     from nds_plugin.lab.training.fit import Hardware
     from nds_plugin.lab.training.train import Training
 
     command = _command("compare", fields, seed, {"steps": steps, "reduced": reduced, "no-pretrained": no_pretrained})
-    job = Training(out, Recipe(), tuple(fields or ()), seed, command=command, hardware=Hardware(devices=1))
-    typer.echo(
-        comparison.compare(job, lambda recipe: _adjusted(recipe, steps, reduced, no_pretrained), presets, typer.echo)
-    )
+    job = Training(out, Recipe(), data=tuple(fields or ()), seed=seed, command=command, hardware=Hardware(devices=1))
+    adjust = partial(_adjusted, steps=steps, reduced=reduced, pretrained=not no_pretrained)
+    typer.echo(comparison.compare(job, adjust, only=presets, tell=typer.echo))
 
 
 @app.command()
@@ -127,24 +143,25 @@ def evaluate(
 
     pictures = Sheet(sheet)
     with progress_bar() as report:
-        text = (
-            on_labelled(fields, model, test_split, pictures, report)
-            if fields
-            else on_simulated(count, model, pictures, report)
-        )
+        if fields:
+            text = on_labelled(fields, model, pictures, report, test_seed=test_split)
+        else:
+            text = on_simulated(count, model, pictures, report)
     typer.echo(text)
     pictures.save()
 
 
-def _adjusted(recipe: Recipe, steps: int | None, reduced: bool, no_pretrained: bool) -> Recipe:
+def _adjusted(recipe: Recipe, steps: int | None, *, reduced: bool, pretrained: bool) -> Recipe:
     recipe = recipe.reduced() if reduced else recipe
-    return replace(recipe, steps=steps or recipe.steps, pretrained=recipe.pretrained and not no_pretrained)
+    return replace(recipe, steps=steps or recipe.steps, pretrained=recipe.pretrained and pretrained)
 
 
 def _command(verb: str, fields: list[Path] | None, seed: int, chosen: dict[str, object]) -> str:
     """For the card. It names files without their folders, since models get passed around."""
     words = ["nds", verb, *(place.absolute().name for place in fields or ())]
     for name, value in chosen.items():
-        if value:
-            words += [f"--{name}", *[value.name if isinstance(value, Path) else str(value)] * (value is not True)]
+        if value is True:
+            words.append(f"--{name}")
+        elif value:
+            words += [f"--{name}", value.name if isinstance(value, Path) else str(value)]
     return shlex.join([*words, "--seed", str(seed)])

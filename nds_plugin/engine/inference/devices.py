@@ -1,4 +1,4 @@
-"""The graphics card or CPU that a model runs on."""
+"""The GPU or CPU that a model runs on."""
 
 import shutil
 
@@ -13,7 +13,7 @@ BYTES_PER_PIXEL = 1000  # about twice what the paper's network takes on a CPU, i
 
 
 def choose_device(wanted: str) -> tuple[torch.device, list[Notice]]:
-    """With notices for the user."""
+    """The device for "auto", "cpu" or "cuda", with any notices for the user."""
     if wanted == "cpu":
         return CPU, []
     if torch.cuda.is_available():
@@ -22,18 +22,20 @@ def choose_device(wanted: str) -> tuple[torch.device, list[Notice]]:
         raise NdsError("No CUDA graphics card is available to the engine: choose the device 'cpu' or 'auto'.")
     if torch.backends.mps.is_available():
         return torch.device("mps"), []
-    broken = torch.version.cuda and shutil.which("nvidia-smi")
-    return CPU, [DeviceNotice.DRIVER_TOO_OLD()] if broken else []
+    if torch.version.cuda and shutil.which("nvidia-smi"):  # there is a GPU, and a torch for it
+        return CPU, [DeviceNotice.DRIVER_TOO_OLD()]
+    return CPU, []
 
 
 def name_of(device: torch.device) -> str:
-    return (
-        torch.cuda.get_device_name(device) if device.type == "cuda" else {"cpu": "CPU", "mps": "Apple GPU"}[device.type]
-    )
+    """What the user knows the device as."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return "Apple GPU" if device.type == "mps" else "CPU"
 
 
 def tiles_that_fit(device: torch.device, tile_px: int, lanes: int) -> int:
-    """Larger batches make a CPU no faster, only hungrier."""
+    """How many tiles go in a batch. Larger batches make a CPU no faster, only hungrier."""
     if device.type != "cuda":
         return 1
     free_bytes, _ = torch.cuda.mem_get_info(device)

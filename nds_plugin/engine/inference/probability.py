@@ -36,7 +36,10 @@ class _Scene:
 def write_probability(
     parts: Sequence[FieldPart], grid: Grid, runner: Runner, horizon: int, path: Path, report: Callable[[float], None]
 ) -> None:
-    """A cloud-optimised GeoTIFF on `grid`, NaN where the latest flight shows no field."""
+    """Maps `parts` into a cloud-optimised GeoTIFF on `grid`, NaN where the latest flight shows no field.
+
+    `horizon` numbers the model's output, and `report` is given the share that is done.
+    """
     scenes = [_Scene(runner.tiling(part.grid), part.read, part.days) for part in parts]
     draft = path.with_name("draft.tif")  # the COG driver would hold the whole raster in memory
     with rasterio.open(draft, "w+", count=1, nodata=np.nan, **grid.profile, **SCRATCH) as out:
@@ -48,11 +51,13 @@ def write_probability(
 
 
 def whole_map(runner: Runner, colour: Floats, valid: Mask, days: Sequence[int], horizon: int) -> Floats:
-    """The same for flights that are already in memory, and 0 where the latest shows nothing."""
-    field = Grid(0, 1, 0, 0, *valid.shape[:0:-1])
+    """The probability for flights that are already in memory, tile by tile, and 0 where the latest shows nothing."""
+    _, rows, columns = valid.shape
+    field = Grid(epsg=0, pixel_m=1, left=0, top=0, width=columns, height=rows)
     tiling = runner.tiling(field)
     room = [(0, padded - size) for padded, size in zip(tiling.area.shape, field.shape, strict=True)]
-    colour, valid = np.pad(colour, [(0, 0), (0, 0), *room]), np.pad(valid, [(0, 0), *room])
+    colour = np.pad(colour, [(0, 0), (0, 0), *room])
+    valid = np.pad(valid, [(0, 0), *room])
 
     def read(tile: Grid) -> tuple[Floats, Mask]:
         return colour[..., *tile.slices_in(field)], valid[:, *tile.slices_in(field)]
@@ -60,7 +65,7 @@ def whole_map(runner: Runner, colour: Floats, valid: Mask, days: Sequence[int], 
     whole = np.zeros(tiling.area.shape, np.float32)
     for strip, values in _strips([_Scene(tiling, read, list(days))], runner, horizon, lambda done: None):
         whole[strip.slices_in(field)] = np.nan_to_num(values)
-    return whole[: field.height, : field.width]
+    return whole[:rows, :columns]
 
 
 def _strips(
@@ -76,14 +81,16 @@ def _answers(
     """In order, without the tiles that show no field. Each lane reads its own batch, then runs it."""
 
     def answer(scene: _Scene, batch: list[Grid]) -> Answers:
-        shown = [(tile, colour, valid) for tile in batch for colour, valid in [scene.read(tile)] if valid[-1].any()]
+        shown = list(_showing_field(scene, batch))
         if not shown:
             return []
         tiles, colours, masks = zip(*shown, strict=True)
-        colour, valid = np.stack(colours), np.stack(masks)
+        colour = np.stack(colours)
+        valid = np.stack(masks)
         del shown, colours  # or the network would run beside a second copy
         probability = runner.probability(colour, valid, scene.days, horizon)
-        return list(zip(tiles, np.where(valid[:, -1], probability, np.nan), strict=True))
+        latest_valid = valid[:, -1]
+        return list(zip(tiles, np.where(latest_valid, probability, np.nan), strict=True))
 
     size = runner.batch_tiles
     work = [(scene, scene.tiling.tiles) for scene in scenes]
@@ -92,6 +99,14 @@ def _answers(
     for done, ((scene, _), answers) in enumerate(zip(batches, _in_lanes(jobs, runner.lanes), strict=True), 1):
         yield scene, answers
         report(done / len(batches))
+
+
+def _showing_field(scene: _Scene, tiles: list[Grid]) -> Iterator[tuple[Grid, Floats, Mask]]:
+    """The tiles in which the latest flight has valid pixels, with their colour and mask."""
+    for tile in tiles:
+        colour, valid = scene.read(tile)
+        if valid[-1].any():
+            yield tile, colour, valid
 
 
 def _in_lanes(jobs: Iterator[Callable[[], Answers]], lanes: int) -> Iterator[Answers]:
@@ -108,6 +123,7 @@ def _in_lanes(jobs: Iterator[Callable[[], Answers]], lanes: int) -> Iterator[Ans
 
 def _paste(out: DatasetWriter, grid: Grid, strip: Grid, values: Floats) -> None:
     """Keeps what other parts of the field have written beside this one."""
-    if shared := strip.overlap(grid):
+    shared = strip.overlap(grid)
+    if shared:
         window = shared.window_in(grid)
         out.write(np.fmax(out.read(1, window=window), values[shared.slices_in(strip)].clip(0, 1)), 1, window=window)

@@ -1,4 +1,4 @@
-"""A model on the device that will run it. Whatever goes wrong on a graphics card, the CPU gives the answer."""
+"""A model on the device that will run it. Whatever goes wrong on a GPU, the CPU gives the answer."""
 
 import threading
 from collections.abc import Iterator
@@ -24,18 +24,22 @@ from nds_plugin.records.card import model_digest
 
 # EfficientNet pools over all that it is shown, so its answer depends on the tile. This takes a square mile whole.
 POOLING_TILE_PX = 1664
+LONGEST_REASON = 120  # characters
 _LOADING = threading.Lock()
 
 
 class Runner:
+    """Runs a model on "auto", "cpu" or "cuda". `notices` says when the CPU had to stand in for a GPU."""
+
     def __init__(self, model: Model, device: str) -> None:
         self.card = model.card
         pools = bool(self.card.paper and self.card.paper.encoder.startswith("efficientnet"))
         self.tile_px = POOLING_TILE_PX if pools else TILE_PX
         self.device, self.notices = choose_device(device)
-        # While one batch is on a CUDA card, another is read and copied.
+        # While one batch is on a CUDA GPU, another is read and copied.
         self.lanes = 2 if self.device.type == "cuda" else 1
-        self.batch_tiles, self._half = 1, self.device.type == "cuda"
+        self.batch_tiles = 1
+        self._half = self.device.type == "cuda"
         self._networks: dict[torch.device, nn.Module] = {CPU: folded(model)}
         self._streams: SimpleQueue[torch.cuda.Stream] = SimpleQueue()  # kept, as torch caches memory for each
         self.has_fallen_back = False
@@ -52,22 +56,27 @@ class Runner:
 
     @property
     def device_name(self) -> str:
+        """The device that is in use now."""
         return name_of(self.device)
 
     def tiling(self, field: Grid) -> Tiling:
-        """Snapping keeps the network's stride on the same ground however the mosaics were cut."""
+        """Tiles over `field`, snapped so that the network's stride falls on the same ground in any mosaic."""
         return Tiling(field.snapped(STRIDE), STRIDE, self.tile_px)
 
     def probability(self, colour: Floats, valid: Mask, days: list[int], horizon: int) -> Floats:
-        """(tiles, rows, columns) from inputs shaped as `StressNet.forward` takes them."""
+        """The probability as (tiles, rows, columns), from inputs shaped as `StressNet.forward` takes them."""
         if self.card.paper:
-            colour, valid = exactly(self.card.most_flights, colour, 1), exactly(self.card.most_flights, valid, 1)
-        device, half, step = self.device, self._half, self.batch_tiles
+            colour = exactly(self.card.most_flights, colour, axis=1)
+            valid = exactly(self.card.most_flights, valid, axis=1)
+        # Another lane may change these meanwhile.
+        device = self.device
+        half = self._half
+        step = self.batch_tiles
         if len(valid) > step:
             parts = (slice(start, start + step) for start in range(0, len(valid), step))
             return np.concatenate([self.probability(colour[part], valid[part], days, horizon) for part in parts])
         try:
-            answers = self._forward(device, half, colour, valid, np.tile(days, (len(valid), 1)), horizon)
+            answers = self._forward(colour, valid, days, horizon, device=device, half=half)
             if not half or np.isfinite(answers).all():
                 return answers
             self._half = False  # it overflowed
@@ -81,16 +90,18 @@ class Runner:
         return self.probability(colour, valid, days, horizon)
 
     def _forward(
-        self, device: torch.device, half: bool, colour: Floats, valid: Mask, days: Floats, horizon: int
+        self, colour: Floats, valid: Mask, days: list[int], horizon: int, *, device: torch.device, half: bool
     ) -> Floats:
         on_cuda = device.type == "cuda"
+        tile_days = np.tile(days, (len(valid), 1))
         with torch.inference_mode(), self._own_stream() if on_cuda else nullcontext():
-            inputs = [torch.from_numpy(np.ascontiguousarray(array)) for array in (colour, valid, days)]
+            inputs = [torch.from_numpy(np.ascontiguousarray(array)) for array in (colour, valid, tile_days)]
             inputs = [
                 part.pin_memory().to(device, non_blocking=True) if on_cuda else part.to(device) for part in inputs
             ]
             with torch.autocast("cuda", torch.float16) if half else nullcontext():
-                logits: Tensor = self._networks[device](*inputs)[:, -1, horizon].float()
+                by_flight: Tensor = self._networks[device](*inputs)
+            logits = by_flight[:, -1, horizon].float()
             return torch.where(logits.isfinite(), logits.sigmoid(), torch.nan).cpu().numpy()
 
     @contextmanager
@@ -103,13 +114,16 @@ class Runner:
             self._streams.put(stream)
 
     def _fall_back(self, error: RuntimeError) -> None:
-        reason = str(error).strip().partition("\n")[0][:120]
-        self.device, self.batch_tiles, self._half, self.has_fallen_back = CPU, 1, False, True
-        self.notices = [DeviceNotice.GPU_FAILED(reason=reason)]
+        first_line, _, _ = str(error).strip().partition("\n")
+        self.device = CPU
+        self.batch_tiles = 1
+        self._half = False
+        self.has_fallen_back = True
+        self.notices = [DeviceNotice.GPU_FAILED(reason=first_line[:LONGEST_REASON])]
 
 
 def loaded(model: Path, device: str) -> Runner:
-    """A worker keeps one model ready from job to job. A card that failed in one is tried again in the next."""
+    """A runner for the model file, kept ready from job to job. A GPU that failed in one is tried again in the next."""
     key = model, model_digest(model), device
     with _LOADING:
         if _last_loaded.cache_info().currsize and _last_loaded(*key).has_fallen_back:

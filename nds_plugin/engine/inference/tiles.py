@@ -1,5 +1,6 @@
 """Overlapping tiles over a field, and the rolling strip that blends their answers without seams."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -25,14 +26,18 @@ class Tiling:
 
     @property
     def tiles(self) -> list[Grid]:
-        (lefts, width), (tops, height) = self._spread(self.area.width), self._spread(self.area.height)
+        """Every tile, from the top left."""
+        lefts, width = self._spread(self.area.width)
+        tops, height = self._spread(self.area.height)
         return [self.area.part(left, top, width, height) for top in tops for left in lefts]
 
     def blend(self, answers: Iterable[tuple[Grid, Floats]]) -> Iterator[tuple[Grid, Floats]]:
         """Finished strips, top first, from tiles in order. Rows that no tile was given for are left out."""
-        width, height = self._spread(self.area.width)[1], self._spread(self.area.height)[1]
+        _, width = self._spread(self.area.width)
+        _, height = self._spread(self.area.height)
         weight = np.outer(self._taper(height), self._taper(width))
-        sums, strip = np.zeros((2, height, self.area.width), np.float32), None
+        sums = np.zeros((2, height, self.area.width), np.float32)  # of weighted answers, and of their weights
+        strip = None
         for top, row in groupby(answers, key=lambda answer: answer[0].top):
             if strip:
                 yield from _hand_over(sums, strip, min(top - strip.top, height))
@@ -43,15 +48,15 @@ class Tiling:
             yield from _hand_over(sums, strip, height)
 
     def _spread(self, length: int) -> tuple[list[int], int]:
-        """The fewest tiles that cover `length`, each no larger than that needs."""
-        count = max(1, -(-(length - self.overlap_px) // (self.tile_px - self.overlap_px)))
-        size = -(-(length + (count - 1) * self.overlap_px) // (count * self.multiple)) * self.multiple
+        """The starts and the size of the fewest tiles that cover `length`, each no larger than that needs."""
+        count = max(1, math.ceil((length - self.overlap_px) / (self.tile_px - self.overlap_px)))
+        size = math.ceil((length + (count - 1) * self.overlap_px) / (count * self.multiple)) * self.multiple
         starts = np.linspace(0, (length - size) // self.multiple, count).astype(int) * self.multiple
         return starts.tolist(), size
 
     def _taper(self, length: int) -> Floats:
-        """Near a tile's edge the network lacks context, so its say fades steeply to next to nothing."""
-        from_edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
+        """Near a tile's edge the network lacks context, so its weight fades steeply to next to nothing."""
+        from_edge = np.minimum(np.arange(length), np.flip(np.arange(length))) + 0.5
         return np.asarray(np.clip(from_edge / self.overlap_px, 0.03, 1) ** 8, np.float32)
 
 
@@ -60,4 +65,6 @@ def _hand_over(sums: Floats, strip: Grid, rows: int) -> Iterator[tuple[Grid, Flo
     for finished in strip.part(0, 0, strip.width, rows).strips(HANDED_ROWS):
         total, weight = sums[:, *finished.slices_in(strip)]
         yield finished, total / np.where(weight > 0, weight, np.nan)
-    sums[:, :-rows], sums[:, -rows:] = sums[:, rows:], 0
+    kept = strip.height - rows
+    sums[:, :kept] = sums[:, rows:]
+    sums[:, kept:] = 0

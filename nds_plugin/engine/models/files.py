@@ -18,12 +18,15 @@ _LESSON = "lesson."
 
 @dataclass(frozen=True)
 class Model:
+    """A network with its card."""
+
     card: Card
     network: nn.Module  # called as `StressNet.forward` is
-    lessons: Mapping[str, Tensor] = field(default_factory=dict)  # what it was taught, to go over when taught more
+    lessons: Mapping[str, Tensor] = field(default_factory=dict)  # Teach's examples, under their stored names
 
     @classmethod
-    def untrained(cls, card: Card, pretrained_encoder: bool = False) -> "Model":
+    def untrained(cls, card: Card, *, pretrained_encoder: bool = False) -> "Model":
+        """The network that `card` describes, with random weights or an ImageNet encoder."""
         if card.paper:
             from nds_plugin.engine.models.paper import PaperNet  # timm takes seconds to import
 
@@ -38,12 +41,14 @@ class Model:
 
 
 def save_model(model: Model, path: Path) -> None:
+    """Writes `model` to `path` in the current format."""
     tensors = model.network.state_dict() | {_LESSON + name: value for name, value in model.lessons.items()}
     stored = {name: _narrowed(value).contiguous() for name, value in tensors.items()}
     path.write_bytes(save(stored, metadata={"card": encode(replace(model.card, format_version=FORMAT_VERSION))}))
 
 
 def load_model(path: Path) -> Model:
+    """Reads a model of any earlier format, ready to answer. A damaged or foreign file raises `NdsError`."""
     card = read_card(path)
     with reading_model(path):
         try:

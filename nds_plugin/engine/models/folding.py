@@ -11,6 +11,7 @@ from nds_plugin.engine.models.files import Model
 
 
 def folded(model: Model) -> nn.Module:
+    """A copy of the model's network for mapping, on the CPU, with its batch norms folded away."""
     network = deepcopy(model.network).cpu().eval().requires_grad_(False)
     for module in list(network.modules()):
         _fold_norms(module)

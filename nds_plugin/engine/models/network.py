@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from nds_plugin.engine.models.convlstm import ConvLSTM
-from nds_plugin.engine.models.correction import COLOUR_CLUES, Correction, colour_clues
+from nds_plugin.engine.models.correction import COLOUR_FEATURES, Correction, colour_features
 from nds_plugin.engine.models.unet import Decoder, Encoder
 from nds_plugin.records.card import Architecture
 
@@ -12,56 +12,72 @@ STRIDE = 32  # of the encoder: tile sizes are multiples of it
 COLOUR_GAIN = 6  # brings the log colour of stress to about 1
 GAP_SCALE_DAYS = 12
 
+# The planes of a frame, which is what the U-Net is shown of one flight. The last holds the days since the one before.
+FRAME_PLANES = 8
+COLOUR = slice(0, 3)
+VALID = slice(3, 4)
+EARLIER_COLOUR = slice(4, 7)
+TODAY = slice(0, 1)  # of the horizons
+
 
 class StressNet(nn.Module):
+    """The default network. It answers for `horizons` dates at once, the first of them the day of the flight."""
+
     def __init__(self, architecture: Architecture, horizons: int) -> None:
         super().__init__()
-        self.encoder = Encoder(8, architecture.encoder_channels)
+        unet_channels = architecture.decoder_channels[-1]
+        self.encoder = Encoder(FRAME_PLANES, architecture.encoder_channels)
         self.decoder = Decoder(architecture.encoder_channels, architecture.decoder_channels)
-        self.lstm = ConvLSTM(architecture.decoder_channels[-1], architecture.lstm_channels)
-        self.head = nn.Conv2d(architecture.lstm_channels + architecture.decoder_channels[-1], horizons, 1)
+        self.lstm = ConvLSTM(unet_channels, architecture.lstm_channels)
+        self.head = nn.Conv2d(architecture.lstm_channels + unet_channels, horizons, 1)
         nn.init.constant_(self.head.get_parameter("bias"), -3)  # stress is rare
-        clues, taught = 1 + self.head.in_channels + COLOUR_CLUES, architecture.taught_channels
-        self.correction = Correction(clues, taught) if taught else None
+        features = 1 + self.head.in_channels + COLOUR_FEATURES
+        self.correction = Correction(features, architecture.taught_channels) if architecture.taught_channels else None
 
     def forward(self, colour: Tensor, valid: Tensor, days: Tensor) -> Tensor:
         """Logits after each flight, from that flight and the ones before it.
 
-        `colour` is (batch, flights, 3, rows, columns), relative and 0 where unseen; `valid` is (batch, flights, rows,
-        columns); `days` is (batch, flights), rising. The result is (batch, flights, horizons, rows, columns).
+        `colour` is (batch, flights, 3, rows, columns), relative and 0 where not valid; `valid` is (batch, flights,
+        rows, columns); `days` is (batch, flights), rising. The result is (batch, flights, horizons, rows, columns).
         """
-        frames, evidence, logits = self._judge(colour, valid, days)
-        if (
-            self.correction
-        ):  # marks are about the latest flight; every horizon moves alike, so forecasts keep their lead
-            clues = _clues(frames, evidence, logits)
-            logits[-1] += self.correction(clues)[:, None] * nn.functional.max_pool2d(frames[-1, :, 3:4], 2)
+        frames, head_input, logits = self._run(colour, valid, days)
+        if self.correction:
+            # Marks are about the latest flight. Every horizon moves alike, so forecasts keep their lead.
+            shift = self.correction(_features(frames, head_input, logits)).unsqueeze(1)
+            latest = frames[-1]
+            logits[-1] += shift * nn.functional.max_pool2d(latest[:, VALID], 2)
         full_size: Tensor = nn.functional.interpolate(logits.flatten(0, 1), scale_factor=2, mode="bilinear")
-        return full_size.reshape(*logits.shape[:3], *valid.shape[2:]).transpose(0, 1)
+        return full_size.unflatten(0, (len(frames), -1)).transpose(0, 1)  # type: ignore[no-untyped-call, no-any-return]
 
-    def clues(self, colour: Tensor, valid: Tensor, days: Tensor) -> Tensor:
-        """What a `Correction` goes by: (batch, half the rows, half the columns, clues). The first is today's logit."""
-        return _clues(*self._judge(colour, valid, days))
+    def features(self, colour: Tensor, valid: Tensor, days: Tensor) -> Tensor:
+        """A `Correction`'s input: (batch, half the rows, half the columns, features). The first is today's logit."""
+        return _features(*self._run(colour, valid, days))
 
-    def _judge(self, colour: Tensor, valid: Tensor, days: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The inputs; then, at half size, what the head is given last and all that it answers. Flights come first."""
+    def _run(self, colour: Tensor, valid: Tensor, days: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The frames; then, at half size, the head's last input and all its answers. Flights come before the batch."""
         frames = _frames(colour, valid, days).transpose(0, 1)
-        # Batch norm must learn from the flights together; one at a time takes a third of the memory.
-        features = self._unet(frames.flatten(0, 1)).chunk(len(frames)) if self.training else map(self._unet, frames)
-        steps, logits = list(features), []
+        if self.training:  # batch norm must learn from the flights together
+            steps = list(self._unet(frames.flatten(0, 1)).chunk(len(frames)))
+        else:  # one at a time takes a third of the memory
+            steps = [self._unet(frame) for frame in frames]
+        logits = []
         for state, step in zip(self.lstm(steps), steps, strict=True):
-            logits.append(self.head(evidence := torch.cat([state, step], dim=1)))
-        return frames, evidence, torch.stack(logits)
+            head_input = torch.cat([state, step], dim=1)
+            logits.append(self.head(head_input))
+        return frames, head_input, torch.stack(logits)
 
     def _unet(self, frames: Tensor) -> Tensor:
         features: Tensor = self.decoder(self.encoder(frames.contiguous(memory_format=torch.channels_last)))
         return features
 
 
-def _clues(frames: Tensor, evidence: Tensor, logits: Tensor) -> Tensor:
-    latest, previous = frames[-1], frames[-2:][0]
-    colours = colour_clues(torch.cat([latest[:, :3], latest[:, 4:7], previous[:, :3]], dim=1), latest[:, 3:4])
-    return torch.cat([logits[-1, :, :1], evidence, colours], dim=1).permute(0, 2, 3, 1)
+def _features(frames: Tensor, head_input: Tensor, logits: Tensor) -> Tensor:
+    latest = frames[-1]
+    previous = frames[-2] if len(frames) > 1 else latest
+    colours = torch.cat([latest[:, COLOUR], latest[:, EARLIER_COLOUR], previous[:, COLOUR]], dim=1)
+    latest_logits = logits[-1]
+    planes = [latest_logits[:, TODAY], head_input, colour_features(colours, latest[:, VALID])]
+    return torch.cat(planes, dim=1).movedim(1, -1)
 
 
 def _frames(colour: Tensor, valid: Tensor, days: Tensor) -> Tensor:
@@ -70,6 +86,7 @@ def _frames(colour: Tensor, valid: Tensor, days: Tensor) -> Tensor:
     # asinh keeps deep shadow and bare soil from drowning faint stress. torch's own is ten times slower than this.
     colour = COLOUR_GAIN * colour
     colour = (colour + (colour.square() + 1).sqrt()).log()
-    before = (colour.cumsum(1) - colour) / (valid.cumsum(1) - valid).clamp(min=1)
-    gaps = days.diff(dim=1, prepend=days[:, :1]).to(colour.dtype) / GAP_SCALE_DAYS
-    return torch.cat([colour, valid, before, gaps.clamp(max=2)[..., None, None, None] * valid], dim=2)
+    earlier = (colour.cumsum(1) - colour) / (valid.cumsum(1) - valid).clamp(min=1)
+    first_day = days[:, :1]
+    gaps = days.diff(dim=1, prepend=first_day).to(colour.dtype) / GAP_SCALE_DAYS
+    return torch.cat([colour, valid, earlier, gaps.clamp(max=2)[..., None, None, None] * valid], dim=2)

@@ -16,15 +16,21 @@ ENCODERS = {
     "efficientnet-b0": "efficientnet_b0.ra_in1k",
     "vgg16": "vgg16.tv_in1k",
 }
-RED, GREEN, INFRARED = 0, 1, 3
+RED = 0
+GREEN = 1
+INFRARED = 3
+RGB = slice(0, 3)
 INDICES = {"ndvi": (INFRARED, RED), "gndvi": (INFRARED, GREEN), "ndwi": (GREEN, INFRARED)}
 TYPICAL_GREEN = 0.4  # of white
-IMAGENET_MEAN, IMAGENET_SPREAD = 0.45, 0.225
+IMAGENET_MEAN = 0.45
+IMAGENET_SPREAD = 0.225
 
 Steps = list[Tensor]  # one (batch, channels, rows, columns) for each flight, oldest first
 
 
 class PaperNet(nn.Module):
+    """Any network of the paper's tables. `pretrained` downloads ImageNet weights for its encoders."""
+
     def __init__(self, architecture: PaperArchitecture, pretrained: bool) -> None:
         super().__init__()
         self.inputs = architecture.inputs
@@ -39,19 +45,22 @@ class PaperNet(nn.Module):
 
 def _input(name: str, colour: Tensor) -> Tensor:
     if name == "rgb":
-        return ((TYPICAL_GREEN * colour[:, :, :3].exp()).clamp(max=1) - IMAGENET_MEAN) / IMAGENET_SPREAD
+        return ((TYPICAL_GREEN * colour[:, :, RGB].exp()).clamp(max=1) - IMAGENET_MEAN) / IMAGENET_SPREAD
     first, second = INDICES[name]
     return torch.tanh((colour[:, :, first, None] - colour[:, :, second, None]) / 2)  # (a - b) / (a + b), from logs
 
 
 class _Parts:
+    """Makes the parts that a layout is put together from."""
+
     def __init__(self, architecture: PaperArchitecture, pretrained: bool) -> None:
-        self.architecture, self.pretrained = architecture, pretrained
+        self.architecture = architecture
+        self.pretrained = pretrained
         self.flights = architecture.flights
         self.bands = sum(3 if name == "rgb" else 1 for name in architecture.inputs)
 
-    def unet(self, bands: int, mixed: bool = False) -> nn.Module:
-        """`mixed` first brings the bands down to three, by a 1 x 1 convolution."""
+    def unet(self, bands: int, *, mixed: bool = False) -> nn.Module:
+        """A U-Net with one output. `mixed` first brings the bands down to three, by a 1 x 1 convolution."""
         unet = smp.Unet(
             f"tu-{ENCODERS[self.architecture.encoder]}",
             encoder_weights="imagenet" if self.pretrained else None,
@@ -60,10 +69,12 @@ class _Parts:
         )
         return nn.Sequential(nn.Conv2d(bands, 3, 1), unet) if mixed else nn.Sequential(unet)
 
-    def unets(self, *bands: int) -> nn.ModuleList:
-        return nn.ModuleList(map(self.unet, bands))
+    def unets(self, count: int, bands: int) -> nn.ModuleList:
+        """`count` U-Nets that share no weights."""
+        return nn.ModuleList(self.unet(bands) for _ in range(count))
 
     def recurrent(self, bands: int, outputs: int = 1) -> "Recurrent":
+        """A stack of ConvLSTMs over `bands` channels."""
         return Recurrent((bands, *self.architecture.lstm_channels), outputs)
 
 
@@ -78,34 +89,41 @@ class Recurrent(nn.Module):
         self.head = nn.Conv2d(3 * channels[-1], outputs, 3, padding=1)
 
     def forward(self, steps: Steps) -> Steps:
+        """Logits for each step, which also see the steps on either side."""
         for lstm, norm in zip(self.lstms, self.norms, strict=True):
             steps = list(norm(torch.cat(lstm(steps))).chunk(len(steps)))
         kernels = torch.cat(self.head.weight.chunk(3, dim=1))
-        to_next, own, to_last = zip(*(conv2d(step, kernels, padding=1).chunk(3, dim=1) for step in steps), strict=True)
-        bias, blank = self.head.get_parameter("bias")[:, None, None], torch.zeros_like(own[0])
-        return [sum(parts, bias) for parts in zip(own, (blank, *to_next[:-1]), (*to_last[1:], blank), strict=True)]
+        terms = [conv2d(step, kernels, padding=1).chunk(3, dim=1) for step in steps]
+        to_next, own, to_previous = zip(*terms, strict=True)
+        bias = self.head.get_parameter("bias")[:, None, None]
+        blank = torch.zeros_like(own[0])
+        from_previous = (blank, *to_next[:-1])
+        from_next = (*to_previous[1:], blank)
+        return [sum(parts, bias) for parts in zip(own, from_previous, from_next, strict=True)]
 
 
 class Stacked(nn.Module):
     """One U-Net over the bands of all its flights: of one flight, or the paper's nine channels."""
 
-    def __init__(self, parts: _Parts, mixed: bool) -> None:
+    def __init__(self, parts: _Parts, *, mixed: bool) -> None:
         super().__init__()
-        self.unet = parts.unet(parts.bands * parts.flights, mixed)
+        self.unet = parts.unet(parts.bands * parts.flights, mixed=mixed)
 
     def forward(self, steps: Steps) -> Steps:
+        """Logits for the last step only."""
         return [self.unet(torch.cat(steps, dim=1))]
 
 
 class Proposed(nn.Module):
     """A one-channel map from each flight, then the ConvLSTMs."""
 
-    def __init__(self, parts: _Parts, shared: bool) -> None:
+    def __init__(self, parts: _Parts, *, shared: bool) -> None:
         super().__init__()
-        self.unets = parts.unets(*[parts.bands] * (1 if shared else parts.flights))
+        self.unets = parts.unets(1 if shared else parts.flights, parts.bands)
         self.recurrent = parts.recurrent(1)
 
     def forward(self, steps: Steps) -> Steps:
+        """Logits for each step."""
         if len(self.unets) == 1 and self.training:  # batch norm must see the flights together
             maps = self.unets[0](torch.cat(steps)).chunk(len(steps))
         else:
@@ -116,13 +134,14 @@ class Proposed(nn.Module):
 class PreLstm(nn.Module):
     """The ConvLSTMs first; each result is joined to its flight, for that flight's U-Net."""
 
-    def __init__(self, parts: _Parts, product: bool) -> None:
+    def __init__(self, parts: _Parts, *, product: bool) -> None:
         super().__init__()
         self.product = product
         self.recurrent = parts.recurrent(parts.bands, parts.bands)
-        self.unets = parts.unets(*[parts.bands * (1 if product else 2)] * parts.flights)
+        self.unets = parts.unets(parts.flights, parts.bands if product else 2 * parts.bands)
 
     def forward(self, steps: Steps) -> Steps:
+        """Logits for each step."""
         joined = (_join(flight, hint, self.product) for flight, hint in zip(steps, self.recurrent(steps), strict=True))
         return [unet(bands) for unet, bands in zip(self.unets, joined, strict=True)]
 
@@ -130,12 +149,14 @@ class PreLstm(nn.Module):
 class Cascade(nn.Module):
     """Each U-Net's answer is joined to the next flight."""
 
-    def __init__(self, parts: _Parts, product: bool) -> None:
+    def __init__(self, parts: _Parts, *, product: bool) -> None:
         super().__init__()
         self.product = product
-        self.unets = parts.unets(parts.bands, *[parts.bands + (not product)] * (parts.flights - 1))
+        joined_bands = parts.bands if product else parts.bands + 1
+        self.unets = nn.ModuleList([parts.unet(parts.bands), *parts.unets(parts.flights - 1, joined_bands)])
 
     def forward(self, steps: Steps) -> Steps:
+        """Logits for each step."""
         answers: Steps = []
         for unet, flight in zip(self.unets, steps, strict=True):
             answers.append(unet(_join(flight, answers[-1], self.product) if answers else flight))

@@ -12,13 +12,14 @@ from torch.nn.functional import conv2d, conv_transpose2d, pad
 from nds_plugin.engine.models.paper import Recurrent, Steps
 from nds_plugin.records.card import PaperArchitecture
 
-CPU_BLOCK_PX, GPU_BLOCK_PX = 192, 1024
+CPU_BLOCK_PX = 192
+GPU_BLOCK_PX = 1024
 # Which of a kernel's three taps fall on one pixel of an image that is then doubled, for four outputs in a row.
 _TAPS = torch.tensor([[0.0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]])
 
 
 def take_shortcuts(network: nn.Module, architecture: PaperArchitecture) -> None:
-    """In place, once its batch norms are folded."""
+    """Swaps the stand-ins into `network`, whose batch norms must already be folded."""
     for name, module in list(network.named_modules()):
         if isinstance(module, Recurrent):
             network.set_submodule(name, _InBlocks(module))
@@ -29,7 +30,8 @@ def take_shortcuts(network: nn.Module, architecture: PaperArchitecture) -> None:
             module.set_submodule(projection, _Excited(module.get_submodule("se"), module.get_submodule(projection)))
             module.se = nn.Identity()
         elif isinstance(module, smp.Unet):
-            blocks, widths = module.decoder.blocks, (module.encoder.out_channels[-1], *architecture.decoder_channels)
+            blocks = module.decoder.blocks
+            widths = (module.encoder.out_channels[-1], *architecture.decoder_channels)
             for number, block in enumerate(blocks):
                 blocks[number] = _SubPixelBlock(block.conv1[0], widths[number], block.conv2)
 
@@ -37,8 +39,17 @@ def take_shortcuts(network: nn.Module, architecture: PaperArchitecture) -> None:
 def _evenly_padded(halving: nn.Conv2d) -> nn.Conv2d:
     """Padding more on the right, as TensorFlow does, copies the image. A kernel with a blank left edge need not."""
     size = halving.kernel_size[0]
-    even = nn.Conv2d(halving.in_channels, halving.out_channels, size + 1, 2, size // 2, groups=halving.groups)
-    even.weight, even.bias = nn.Parameter(pad(halving.weight, (1, 0, 1, 0)), requires_grad=False), halving.bias
+    even = nn.Conv2d(
+        halving.in_channels,
+        halving.out_channels,
+        size + 1,
+        stride=2,
+        padding=size // 2,
+        groups=halving.groups,
+        device="meta",
+    )
+    even.weight = nn.Parameter(pad(halving.weight, (1, 0, 1, 0)), requires_grad=False)
+    even.bias = halving.bias
     return even
 
 
@@ -48,7 +59,8 @@ class _Excited(nn.Module):
     def __init__(self, squeeze: Any, projection: Any) -> None:
         super().__init__()
         self.gates = nn.Sequential(squeeze.conv_reduce, squeeze.act1, squeeze.conv_expand, squeeze.gate)
-        self.weight, self.bias = projection.weight, projection.bias
+        self.weight = projection.weight
+        self.bias = projection.bias
 
     def forward(self, images: Tensor) -> Tensor:
         pairs = zip(images[:, None], self.gates(images.mean((2, 3), keepdim=True)), strict=True)
@@ -61,8 +73,10 @@ class _SubPixelBlock(nn.Module):
     def __init__(self, first: nn.Conv2d, doubled_channels: int, second: nn.Module) -> None:
         super().__init__()
         doubled, beside = first.weight.tensor_split([doubled_channels], dim=1)
-        self.doubled, self.beside = nn.Buffer((_TAPS @ doubled @ _TAPS.T).transpose(0, 1)), nn.Buffer(beside.clone())
-        self.bias, self.second = first.bias, second
+        self.doubled = nn.Buffer((_TAPS @ doubled @ _TAPS.T).transpose(0, 1))
+        self.beside = nn.Buffer(beside.clone())
+        self.bias = first.bias
+        self.second = second
 
     def forward(self, below: Tensor, rows: int, columns: int, skip_connection: Tensor | None = None) -> Tensor:
         image = conv_transpose2d(below, self.doubled, self.bias, stride=2, padding=1)
@@ -81,12 +95,13 @@ class _InBlocks(nn.Module):
 
     def forward(self, steps: Steps) -> Steps:
         batch, _, rows, columns = steps[0].shape
-        size, reach = CPU_BLOCK_PX if steps[0].is_cpu else GPU_BLOCK_PX, len(steps) + len(self.recurrent.lstms)
+        size = CPU_BLOCK_PX if steps[0].is_cpu else GPU_BLOCK_PX
+        reach = len(steps) + len(self.recurrent.lstms)
         answers = steps[0].new_empty(len(steps), batch, self.recurrent.head.out_channels, rows, columns)
         for corner in product(range(0, rows, size), range(0, columns, size)):
             down, across = (slice(start, start + size) for start in corner)
             wider = [slice(max(start - reach, 0), start + size + reach) for start in corner]
             inner = [slice(min(start, reach), min(start, reach) + size) for start in corner]
-            block = self.recurrent([step[..., wider[0], wider[1]] for step in steps])
-            answers[..., down, across] = torch.stack(block)[..., inner[0], inner[1]]
+            block = self.recurrent([step[..., *wider] for step in steps])
+            answers[..., down, across] = torch.stack(block)[..., *inner]
         return list(answers)

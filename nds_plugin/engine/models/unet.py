@@ -14,7 +14,7 @@ STEM_CHANNELS = (9, 12, 24)
 
 
 class Encoder(nn.Module):
-    """It has no global pooling, so a pixel's answer does not depend on which tile holds it."""
+    """The U-Net's way down. It has no global pooling, so a pixel's answer does not depend on which tile holds it."""
 
     def __init__(self, bands: int, channels: tuple[int, ...]) -> None:
         super().__init__()
@@ -35,7 +35,7 @@ class Encoder(nn.Module):
 
 
 class Decoder(nn.Module):
-    """It stops at half size: beyond that there is no skip connection, so it would cost much and add nothing."""
+    """The U-Net's way up. It stops at half size, beyond which it would cost much and have no skip connection."""
 
     def __init__(self, encoder_channels: tuple[int, ...], channels: tuple[int, ...]) -> None:
         super().__init__()
@@ -46,6 +46,7 @@ class Decoder(nn.Module):
         )
 
     def forward(self, features: list[Tensor]) -> Tensor:
+        """One image at half size, from the encoder's features."""
         image, *skips = reversed(features)
         for block, skip in zip(self.blocks, skips, strict=True):
             image = block(torch.cat([nn.functional.interpolate(image, scale_factor=2), skip], dim=1))
@@ -55,22 +56,25 @@ class Decoder(nn.Module):
 class _Residual(nn.Module):
     def __init__(self, narrow: int, wide: int, stride: int) -> None:
         super().__init__()
-        self.conv1, self.bn1 = _convolution(narrow, wide, stride), nn.BatchNorm2d(wide)
-        self.conv2, self.bn2 = _convolution(wide, wide), nn.BatchNorm2d(wide)
+        self.conv1 = _convolution(narrow, wide, stride=stride)
+        self.bn1 = nn.BatchNorm2d(wide)
+        self.conv2 = _convolution(wide, wide)
+        self.bn2 = nn.BatchNorm2d(wide)
         nn.init.zeros_(self.bn2.weight)  # so that the block starts as its shortcut
         shortcut = nn.AvgPool2d(stride), _convolution(narrow, wide, kernel=1), nn.BatchNorm2d(wide)
-        self.downsample = nn.Sequential(*shortcut) if (narrow, stride) != (wide, 1) else nn.Identity()
+        keeps_shape = narrow == wide and stride == 1
+        self.downsample = nn.Identity() if keeps_shape else nn.Sequential(*shortcut)
 
     def forward(self, image: Tensor) -> Tensor:
         change: Tensor = self.bn2(self.conv2(self.bn1(self.conv1(image)).relu_()))
         return change.add_(self.downsample(image)).relu_()
 
 
-def _unit(narrow: int, wide: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(_convolution(narrow, wide, stride), nn.BatchNorm2d(wide), nn.ReLU(inplace=True))
+def _unit(narrow: int, wide: int, *, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(_convolution(narrow, wide, stride=stride), nn.BatchNorm2d(wide), nn.ReLU(inplace=True))
 
 
-def _convolution(narrow: int, wide: int, stride: int = 1, kernel: int = 3) -> nn.Conv2d:
+def _convolution(narrow: int, wide: int, *, stride: int = 1, kernel: int = 3) -> nn.Conv2d:
     convolution = nn.Conv2d(narrow, wide, kernel, stride, padding=kernel // 2, bias=False)
     nn.init.kaiming_normal_(convolution.weight, nonlinearity="relu")
     return convolution

@@ -17,8 +17,8 @@ from nds_plugin.engine.models.correction import Correction
 from nds_plugin.engine.models.files import Model, load_model, save_model
 from nds_plugin.engine.models.network import StressNet
 from nds_plugin.engine.stages import Stages
-from nds_plugin.engine.teaching.lessons import Lesson, pack, read_lesson, unpack
-from nds_plugin.engine.teaching.tuning import CHANNELS, fit_correction, flags, rehearsal
+from nds_plugin.engine.teaching.examples import Examples, pack, read_examples, unpack
+from nds_plugin.engine.teaching.tuning import CHANNELS, fit_correction, flags, replay_buffer
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import TeachJob
@@ -26,46 +26,61 @@ from nds_plugin.jobs.results import FIELD_FILE, MARKS_FILE, Comparison, Teaching
 from nds_plugin.records.card import Card, Figure, reading_model
 from nds_plugin.records.staging import require_new
 
-FEWEST_TO_TEST, FOLDS = 6, 3
-MOST_MARKS, MOST_FIELDS = 500, 100
+FEWEST_TO_TEST = 6
+FOLDS = 3
+MOST_MARKS = 500
+MOST_FIELDS = 100
 
 
 def teach(job: TeachJob, workspace: Workspace, stages: Stages) -> Teaching:
+    """Saves a model that has learned the job's marks besides all it was taught before, and tests it on some of them."""
     require_new(job.out / job.file)
     card, network, known = _starting_model(job)
     with stages.stage("Reading the marks", 0.3) as report:
-        key, lesson, unusable = _lesson(job, card, network, workspace.cache, report)
+        key, examples, unusable = _examples(job, card, network, workspace.cache, report)
     replaced = known.pop(key, None)  # the same marks, as they stood last time
     if len(known) >= MOST_FIELDS:
         raise NdsError(f"{card.name} has learned from {MOST_FIELDS} fields, the most that it can: start a new model.")
     earlier = list(known.values())
     with stages.stage("Going over what it knew", 0.3):
-        rehearsed = rehearsal(network, card)
+        replayed = replay_buffer(network, card)
     with stages.stage("Learning", 0.4):
-        before = network.correction or fit_correction([], rehearsed)
-        network.correction = fit_correction([*earlier, lesson], rehearsed)
-        unprimed = fit_correction(earlier, rehearsed) if replaced else before
-        right = _test(lesson, unprimed, lambda kept: fit_correction([*earlier, kept], rehearsed))
-    flagged = Comparison(*(float(flags(fit, lesson.unmarked).float().mean()) for fit in (before, network.correction)))
-    marks, earlier_marks = len(lesson.verdicts), sum(len(other.verdicts) for other in earlier)
-    origin = card.trained_on.partition(", then taught")[0]
-    tested = {"Held-out marks right before": right.before, "Held-out marks right after": right.after} if right else {}
-    taught = replace(
+        before = network.correction or fit_correction([], replayed)
+        network.correction = fit_correction([*earlier, examples], replayed)
+        without_these_marks = fit_correction(earlier, replayed) if replaced else before
+        right = _test(examples, without_these_marks, lambda kept: fit_correction([*earlier, kept], replayed))
+    marks = len(examples.verdicts)
+    earlier_marks = sum(len(other.verdicts) for other in earlier)
+    replaced_marks = len(replaced.verdicts) if replaced else 0
+    taught = _taught_card(card, job.name, marks + earlier_marks, right)
+    save_model(Model(taught, network, pack(known | {key: examples})), workspace.staging / job.file)
+    flagged = Comparison(
+        before=_share(flags(before, examples.unmarked)), after=_share(flags(network.correction, examples.unmarked))
+    )
+    return Teaching(job.file, card.name, marks, unusable, earlier_marks, right, flagged, replaced_marks)
+
+
+def _taught_card(card: Card, name: str, marks: int, right: Comparison | None) -> Card:
+    origin, _, _ = card.trained_on.partition(", then taught")
+    scores: tuple[Figure, ...] = ()
+    if right:
+        scores = (
+            Figure("Held-out marks right before", round(right.before, 2)),
+            Figure("Held-out marks right after", round(right.after, 2)),
+        )
+    return replace(
         card,
-        name=job.name,
-        trained_on=f"{origin}, then taught with {marks + earlier_marks} scouting marks",
+        name=name,
+        trained_on=f"{origin}, then taught with {marks} scouting marks",
         command=f"nds teach, from {card.name}",
         architecture=replace(card.architecture, taught_channels=CHANNELS),
-        scores=tuple(Figure(name, round(share, 2)) for name, share in tested.items()),
-    )
-    save_model(Model(taught, network, pack(known | {key: lesson})), workspace.staging / job.file)
-    return Teaching(
-        job.file, card.name, marks, unusable, earlier_marks, right, flagged, len(replaced.verdicts) if replaced else 0
+        scores=scores,
     )
 
 
-def _starting_model(job: TeachJob) -> tuple[Card, StressNet, dict[str, Lesson]]:
-    made_by, path = read_run(job.run).model, job.model or SHIPPED_MODEL
+def _starting_model(job: TeachJob) -> tuple[Card, StressNet, dict[str, Examples]]:
+    made_by = read_run(job.run).model
+    path = job.model or SHIPPED_MODEL
     if job.model is None and not made_by.startswith("simulated-"):
         raise NdsError(f"{job.run.name} was made with the model {made_by}: give its file, so that its marks are kept.")
     model = load_model(path)
@@ -77,11 +92,12 @@ def _starting_model(job: TeachJob) -> tuple[Card, StressNet, dict[str, Lesson]]:
         return model.card, model.network, unpack(model.lessons)
 
 
-def _lesson(
+def _examples(
     job: TeachJob, card: Card, network: StressNet, cache: Path, report: Callable[[float], None]
-) -> tuple[str, Lesson, int]:
-    """With a name for it that gives nothing away, and how many marks on the field could not be used."""
-    run, labels = read_run(job.run), job.labels or job.run / MARKS_FILE
+) -> tuple[str, Examples, int]:
+    """With a key for them that gives nothing away, and how many marks on the field could not be used."""
+    run = read_run(job.run)
+    labels = job.labels or job.run / MARKS_FILE
     if not labels.exists():
         raise NdsError(f"{labels} does not exist: check the path.")
     field = stack_flights(
@@ -91,26 +107,36 @@ def _lesson(
     marks = marks.take(shapely.intersects(marks.geometries, shapely.box(*field.grid.bounds)))
     if len(marks.geometries) > MOST_MARKS:
         raise NdsError(f"{labels.name} has over {MOST_MARKS} marks on this field: keep the surest, or use nds train.")
-    if not len(marks.geometries) or not (lesson := read_lesson(network, field, marks)):
+    examples = read_examples(network, field, marks) if len(marks.geometries) else None
+    if not examples:
         raise NdsError(f"{labels.name} has no marks on ground that the latest flight shows: mark some patches first.")
-    source = run.flights, run.timings, labels.name  # no two runs take the same time
-    return hashlib.sha256(repr(source).encode()).hexdigest()[:8], lesson, len(marks.geometries) - len(lesson.verdicts)
+    source = (run.flights, run.timings, labels.name)  # no two runs take the same time
+    key = hashlib.sha256(repr(source).encode()).hexdigest()[:8]
+    return key, examples, len(marks.geometries) - len(examples.verdicts)
 
 
-def _test(lesson: Lesson, before: Correction, fit: Callable[[Lesson], Correction]) -> Comparison | None:
+def _test(examples: Examples, before: Correction, fit: Callable[[Examples], Correction]) -> Comparison | None:
     """The share of a mark's ground that is classed right, when a third of the marks at a time are held out.
 
     Both verdicts count alike, or a model that flags nothing would win wherever most marks rule out.
     """
-    if len(lesson.verdicts) < FEWEST_TO_TEST or len(set(lesson.verdicts.tolist())) < 2:
+    verdicts = examples.verdicts
+    if len(verdicts) < FEWEST_TO_TEST or len(set(verdicts.tolist())) < 2:
         return None
-    fold = lesson.verdicts.argsort(stable=True).argsort() % FOLDS  # so that each has both verdicts
-    after = torch.zeros(lesson.marked.shape[:2], dtype=torch.bool)
+    fold = verdicts.argsort(stable=True).argsort() % FOLDS  # so that each has both verdicts
+    flagged_before = flags(before, examples.marked)
+    flagged_after = torch.zeros_like(flagged_before)
     for number in range(FOLDS):
-        after[fold == number] = flags(fit(lesson.keeping(fold != number)), lesson.marked[fold == number])
+        held_out = fold == number
+        flagged_after[held_out] = flags(fit(examples.keeping(~held_out)), examples.marked[held_out])
 
     def right(flagged: Tensor) -> float:
-        found, raised = (float(flagged[lesson.verdicts == verdict].float().mean()) for verdict in (1, 0))
-        return (found + 1 - raised) / 2
+        found = _share(flagged[verdicts == 1])
+        falsely_raised = _share(flagged[verdicts == 0])
+        return (found + 1 - falsely_raised) / 2
 
-    return Comparison(right(flags(before, lesson.marked)), right(after))
+    return Comparison(before=right(flagged_before), after=right(flagged_after))
+
+
+def _share(flagged: Tensor) -> float:
+    return float(flagged.float().mean())

@@ -1,4 +1,4 @@
-"""Fitting a correction to lessons, while rehearsing simulated seasons on which it must change nothing."""
+"""Fitting a correction to examples, while replaying simulated seasons on which it must change nothing."""
 
 from collections.abc import Sequence
 
@@ -8,60 +8,84 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nds_plugin.engine.models.correction import Correction
 from nds_plugin.engine.models.network import StressNet
-from nds_plugin.engine.teaching.lessons import Lesson, clues_of, under
+from nds_plugin.engine.teaching.examples import Examples, features_of, features_under
 from nds_plugin.engine.teaching.replay import replay_seasons
 from nds_plugin.records.card import Card
 
 CHANNELS = 32
-STEPS, BATCH, RATE, WEIGHT_DECAY = 600, 256, 0.01, 0.3
-REHEARSAL_SAY, UNMARKED_SAY = 3, 0.3  # against the marks' 1
+STEPS = 600
+BATCH = 256
+LEARNING_RATE = 0.01
+WEIGHT_DECAY = 0.3
+REPLAY_LOSS_WEIGHT = 3  # against the marks' 1
+UNMARKED_LOSS_WEIGHT = 0.3
 SURE = 0.95  # a confirmed mark's target, so that probabilities stay graded
-JITTER = 0.3  # of each clue's spread, since ten marks are easily learned by heart
+JITTER = 0.3  # of each feature's spread, since ten marks are easily learned by heart
 
 
-def rehearsal(network: StressNet, card: Card) -> Tensor:
-    """Clues from simulated seasons of one to three flights, with flagged ground well represented."""
+def replay_buffer(network: StressNet, card: Card) -> Tensor:
+    """(pixels, features) from the stored seasons: a batch for each step, with flagged ground well represented."""
     pixels = []
     for colour, valid, days in replay_seasons(card.normalisation):
-        pixels.append(under(clues_of(network, colour, valid, days), valid[-1], every=3))
-    clues = torch.cat(pixels)
-    return clues[torch.multinomial(clues[:, 0].sigmoid() + 0.1, STEPS * BATCH, True, generator=_seeded())]
+        pixels.append(features_under(features_of(network, colour, valid, days), valid[-1], every=3))
+    features = torch.cat(pixels)
+    odds = _untaught_logit(features).sigmoid() + 0.1
+    return features[torch.multinomial(odds, STEPS * BATCH, replacement=True, generator=_seeded())]
 
 
-def fit_correction(lessons: Sequence[Lesson], rehearsed: Tensor) -> Correction:
-    """Unmarked ground is not taken for healthy: it is only held, lightly, to the answer that the network gives."""
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
-        correction = Correction(rehearsed.shape[1], CHANNELS)
-    correction.mean.copy_(rehearsed.mean(0))
-    correction.spread.copy_(rehearsed.std(0).clamp(min=0.1))
-    if not lessons:
+def fit_correction(by_field: Sequence[Examples], replayed: Tensor) -> Correction:
+    """A new correction that follows the marks and leaves the answers on `replayed` alone.
+
+    Unmarked ground is not taken for healthy: it is only held, lightly, to the answer that the network gives.
+    """
+    correction = _unfitted(replayed)
+    if not by_field:
         return correction
-    marked, verdicts, unmarked = (
-        torch.cat(parts) for parts in zip(*(vars(lesson).values() for lesson in lessons), strict=True)
-    )
-    optimiser, dice = torch.optim.AdamW(correction.parameters(), RATE, weight_decay=WEIGHT_DECAY), _seeded()
+    marked = torch.cat([examples.marked for examples in by_field])
+    verdicts = torch.cat([examples.verdicts for examples in by_field])
+    unmarked = torch.cat([examples.unmarked for examples in by_field])
+    mark_count, pixels_per_mark, _ = marked.shape
+    optimiser = torch.optim.AdamW(correction.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
+    rng = _seeded()
 
-    def drift(clues: Tensor) -> Tensor:
-        return binary_cross_entropy_with_logits(clues[:, 0] + correction(clues), clues[:, 0].sigmoid())
+    def pick(count: int) -> Tensor:
+        return torch.randint(count, (BATCH,), generator=rng)
 
-    for step, known in enumerate(torch.split(rehearsed, BATCH)):
-        optimiser.param_groups[0]["lr"] = RATE * (1 - step / STEPS)
-        marks, pixels, others = (
-            torch.randint(size, (BATCH,), generator=dice) for size in (*marked.shape[:2], len(unmarked))
-        )
-        clues = marked[marks, pixels]
-        shift = correction(clues + JITTER * correction.spread * torch.randn(clues.shape, generator=dice))
-        loss = binary_cross_entropy_with_logits(clues[:, 0] + shift, SURE * verdicts[marks])
-        (loss + REHEARSAL_SAY * drift(known) + UNMARKED_SAY * drift(unmarked[others])).backward()  # type: ignore[no-untyped-call]
+    def drift(features: Tensor) -> Tensor:
+        untaught = _untaught_logit(features)
+        return binary_cross_entropy_with_logits(untaught + correction(features), untaught.sigmoid())
+
+    for step, replay_batch in enumerate(torch.split(replayed, BATCH)):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / STEPS)
+        marks = pick(mark_count)
+        features = marked[marks, pick(pixels_per_mark)]
+        unmarked_batch = unmarked[pick(len(unmarked))]
+        shift = correction(features + JITTER * correction.spread * torch.randn(features.shape, generator=rng))
+        mark_loss = binary_cross_entropy_with_logits(_untaught_logit(features) + shift, SURE * verdicts[marks])
+        loss = mark_loss + REPLAY_LOSS_WEIGHT * drift(replay_batch) + UNMARKED_LOSS_WEIGHT * drift(unmarked_batch)
+        loss.backward()  # type: ignore[no-untyped-call]
         optimiser.step()
         optimiser.zero_grad()
     return correction
 
 
-def flags(correction: Correction, clues: Tensor) -> Tensor:
+def flags(correction: Correction, features: Tensor) -> Tensor:
+    """Whether each pixel of (..., features) is taken for stress once it is corrected."""
     with torch.no_grad():
-        return torch.ge(clues[..., 0] + correction(clues), 0)
+        return torch.ge(_untaught_logit(features) + correction(features), 0)
+
+
+def _unfitted(replayed: Tensor) -> Correction:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)  # torch.manual_seed would also seed the caller's GPUs
+        correction = Correction(replayed.shape[1], CHANNELS)
+    correction.mean.copy_(replayed.mean(0))
+    correction.spread.copy_(replayed.std(0).clamp(min=0.1))
+    return correction
+
+
+def _untaught_logit(features: Tensor) -> Tensor:
+    return features[..., 0]
 
 
 def _seeded() -> torch.Generator:

@@ -29,14 +29,20 @@ from nds_plugin.lab.training.samples import season_field
 from nds_plugin.lab.training.scores import Score, score
 from nds_plugin.records.card import read_card
 
-MODEL, INDEX, TODAY = "model", "index", "today's map"
+MODEL = "model"
+INDEX = "index"
+TODAY = "today's map"
 HELD_OUT = (0, 0, 0, 1)  # no training seed ends so
 SIMULATED_M = 512
-INDEX_SHARE, INDEX_SMOOTHING_M = 0.05, 4
+INDEX_SHARE = 0.05
+INDEX_SMOOTHING_M = 3
+RGB = slice(0, 3)
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One field and task: the truth, the ground that counts, and each method's probabilities."""
+
     field: str
     ahead: int
     colour: Floats  # of the latest flight used, relative
@@ -46,20 +52,22 @@ class Trial:
 
     @property
     def task(self) -> str:
+        """The task's name in a table."""
         return f"{self.ahead} ahead" if self.ahead else "detect"
 
     def scores(self) -> dict[str, Score]:
+        """Each method's score."""
         return {method: score(answer, self.stressed, self.counted) for method, answer in self.answers.items()}
 
 
 def index_baseline(colour: Floats, valid: Mask, pixel_m: float) -> Floats:
-    """Smoothed log excess green by rank, scaled so that its top 5% lie above one half."""
-    excess, cover = (
-        ndimage.gaussian_filter(plane.astype(np.float32), INDEX_SMOOTHING_M / pixel_m)
-        for plane in ((2 * colour[1] - colour[0] - colour[2]) * valid, valid)
-    )
+    """Smoothed log green over blue by rank, scaled so that its top 5% lie above one half."""
+    _, green, blue = colour[RGB]
+    sigma_px = INDEX_SMOOTHING_M / pixel_m
+    yellowness = ndimage.gaussian_filter(((green - blue) * valid).astype(np.float32), sigma_px)
+    cover = ndimage.gaussian_filter(valid.astype(np.float32), sigma_px)
     ranks = np.zeros(valid.shape, np.float32)
-    ranks[valid] = (excess[valid] / cover[valid]).argsort().argsort() / max(valid.sum(), 1)
+    ranks[valid] = (yellowness[valid] / cover[valid]).argsort().argsort() / max(valid.sum(), 1)
     return np.interp(ranks, (0, 1 - INDEX_SHARE, 1), (0, 0.5, 1))
 
 
@@ -75,22 +83,31 @@ def labelled_trials(entry: Entry, model: Path) -> list[Trial]:
 
 
 def _labelled_trial(name: str, labelled: Labelled, model: Path, ahead: int, scratch: Path) -> Trial:
-    flights, out = labelled.flights[: len(labelled.flights) - ahead][-MAX_FLIGHTS:], scratch / str(ahead)
+    flown = labelled.flights[: len(labelled.flights) - ahead]
+    flights = flown[-MAX_FLIGHTS:]
+    out = scratch / str(ahead)
     out.mkdir()
-    execute(MapJob(flights, out, ahead, labelled.boundary, model), Workspace(out, scratch), lambda _: None)
+    execute(
+        MapJob(flights, out, ahead=ahead, boundary=labelled.boundary, model=model),
+        Workspace(out, scratch),
+        lambda _: None,
+    )
     with rasterio.open(out / PROBABILITY_FILE) as dataset:
         probability = dataset.read(1)
     field = stack_flights(flights, labelled.boundary, read_card(model), scratch, lambda _: None)
-    colour, valid = (flown[-1] for flown in field.read(field.grid))
+    colour, valid = (by_flight[-1] for by_flight in field.read(field.grid))
     planes = np.stack(
-        [probability, index_baseline(colour, valid, field.grid.pixel_m), *np.where(valid, colour[:3], np.nan)]
+        [probability, index_baseline(colour, valid, field.grid.pixel_m), *np.where(valid, colour[RGB], np.nan)]
     )
     if labelled.label.suffix.lower() in RASTERS:  # score on its own pixels, which are usually finer
         with opened(labelled.label, name) as dataset:
-            truth, planes = labelled.truth(dataset.profile), _resampled(planes, field.grid, dataset.profile)
+            truth = labelled.truth(dataset.profile)
+            planes = _resampled(planes, field.grid, dataset.profile)
     else:
         truth = np.where(rasterize_on(field.grid, field.outlines), labelled.truth(field.grid.profile), np.nan)
-    return Trial(name, ahead, planes[2:], truth == 1, ~np.isnan(truth), {MODEL: planes[0], INDEX: planes[1]})
+    probability, index, *rgb = planes
+    answers = {MODEL: probability, INDEX: index}
+    return Trial(name, ahead, colour=np.stack(rgb), stressed=truth == 1, counted=~np.isnan(truth), answers=answers)
 
 
 def _resampled(planes: Floats, grid: Grid, profile: dict[str, Any]) -> Floats:
@@ -101,28 +118,29 @@ def _resampled(planes: Floats, grid: Grid, profile: dict[str, Any]) -> Floats:
     return out
 
 
-def simulated_trials(number: int, runner: Runner, healthy: bool = False) -> Iterator[Trial]:
-    """One for each horizon, from the same three flights."""
-    card, seed = runner.card, [*HELD_OUT, healthy, number]
+def simulated_trials(number: int, runner: Runner, *, healthy: bool = False) -> Iterator[Trial]:
+    """A trial of held-out field `number` for each horizon, from the same three flights."""
+    card = runner.card
     season = simulate(
-        seed,
+        [*HELD_OUT, healthy, number],
         size=round(SIMULATED_M / card.pixel_m),
         pixel_m=card.pixel_m,
         horizon_days=card.horizon_days,
         healthy=healthy,
         with_infrared=card.needs_infrared,
     )
-    colour, valid = season_field(season, card).colour, season.valid[-1]
+    colour = season_field(season, card).colour
+    valid = season.valid[-1]
     rivals = {INDEX: index_baseline(colour[-1], valid, card.pixel_m)}
     for horizon, ahead in enumerate(card.aheads):
         answers = {MODEL: whole_map(runner, colour, season.valid, season.days, horizon)} | rivals
         yield Trial(
             f"simulated {number}",
             ahead,
-            np.where(valid, colour[-1, :3], np.nan),
-            season.stressed[-1, horizon],
-            valid,
-            answers,
+            colour=np.where(valid, colour[-1, RGB], np.nan),
+            stressed=season.stressed[-1, horizon],
+            counted=valid,
+            answers=answers,
         )
         if not ahead:
             rivals = {TODAY: answers[MODEL]} | rivals

@@ -7,6 +7,7 @@ from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.lab.simulator.canvas import Canvas, rgb, step
 from nds_plugin.lab.simulator.layout import Layout
 
+BLUE = 2
 DEEP_SHADOW = 0.5  # in log brightness
 
 
@@ -14,11 +15,14 @@ class Camera:
     """One season's imagery source. Its flight lines, glare and graininess carry over from date to date."""
 
     def __init__(self, canvas: Canvas, layout: Layout) -> None:
-        self.canvas, self.layout = canvas, layout
+        self.canvas = canvas
+        self.layout = layout
         self.line_angle = canvas.rng.integers(2) * np.pi / 2 if canvas.chance(0.7) else canvas.between(0, np.pi)
         self.seams_m = [canvas.between(-0.45, 0.45) * canvas.width_m for _ in canvas.count(0, 3)]
         # Flown at the same hour, every strip brightens towards the same side, so this look-alike lasts as stress does.
-        self.glare = canvas.chance(0.65) * canvas.log_between(0.04, 0.22) * self._shading()
+        has_glare = canvas.chance(0.65)
+        glare = canvas.log_between(0.04, 0.22) * self._shading()
+        self.glare = glare if has_glare else rgb(0, 0, 0)
         self.glare_reach_m = canvas.log_between(12, 80) * (1 if canvas.chance(0.5) else -1)
         self.graininess = canvas.log_between(0.015, 0.08)
         self.contrast = canvas.log_between(0.8, 2.1)  # from a photo to linear reflectance
@@ -47,13 +51,14 @@ class Camera:
         """Strips with their own exposure, colour cast, vignetting and clouds, cut along jagged seams."""
         canvas = self.canvas
         along, across = canvas.axes(self.line_angle + canvas.between(-0.06, 0.06))
-        strength, cloudy = canvas.log_between(0.02, 0.16), canvas.chance(0.3)
-        light = self._strip_light(across, strength, cloudy)
+        strength = canvas.log_between(0.02, 0.16)
+        cloudy = canvas.chance(0.3)
+        light = self._strip_light(across, strength, cloudy=cloudy)
         for usual_m in self.seams_m:
             seam_m = usual_m + canvas.between(-25, 25) * (1 if canvas.chance(0.65) else 6)
             beyond = across - seam_m - canvas.wiggle(along, canvas.between(25, 120), canvas.between(1, 13))
             share = step(beyond, canvas.log_between(0.5, 4))
-            light += share * (self._strip_light(beyond, strength, cloudy) - light)
+            light += share * (self._strip_light(beyond, strength, cloudy=cloudy) - light)
             sunny_side = share if self.glare_reach_m > 0 else 1 - share
             glare = (sunny_side - canvas.between(0, 0.5)) * np.exp(-np.abs(beyond / self.glare_reach_m))
             light += glare * (self.glare * canvas.between(0.5, 1.5) + canvas.cast(0.015))
@@ -61,7 +66,7 @@ class Camera:
             light += self._shard() * (float(canvas.rng.normal(0, 0.15)) + canvas.cast(0.04))
         return light
 
-    def _strip_light(self, from_seam_m: Floats, strength: float, cloudy: bool) -> Floats:
+    def _strip_light(self, from_seam_m: Floats, strength: float, *, cloudy: bool) -> Floats:
         canvas = self.canvas
 
         def shade() -> Floats:
@@ -84,21 +89,23 @@ class Camera:
         """Deep shade is lit by the blue sky alone, so there blue changes least, as it does under stress."""
         hue = self._shading()
         if depth > DEEP_SHADOW:
-            hue[2] = self.canvas.between(0.2, 0.9)
+            hue[BLUE] = self.canvas.between(0.2, 0.9)
         return hue
 
     def _shard(self) -> Floats:
         """A scrap of another photo that the mosaicking software left in."""
         canvas = self.canvas
         along, across = self.layout.somewhere(canvas)
-        first, sides = canvas.between(0, 2 * np.pi), canvas.rng.integers(3, 5)
+        first = canvas.between(0, 2 * np.pi)
+        sides = canvas.rng.integers(3, 5)
         angles = [first + 2 * np.pi * side / sides + canvas.between(-0.5, 0.5) for side in range(sides)]
         walls = [canvas.between(6, 40) - along * float(np.cos(a)) - across * float(np.sin(a)) for a in angles]
         return step(np.min(walls, axis=0), 0.7)
 
     def _texture(self) -> Floats:
         """Shadows between plants, and rows that beat against the pixels as moire."""
-        canvas, layout = self.canvas, self.layout
+        canvas = self.canvas
+        layout = self.layout
         amount = self.graininess * canvas.log_between(0.7, 1.4)
         texture = canvas.grain() * 0.8 + 0.3 * canvas.noise(4)
         texture += canvas.between(0.1, 0.8) * canvas.streaks(layout.row_angle, canvas.log_between(6, 80), 1.5)
@@ -128,6 +135,8 @@ class Camera:
         canvas = self.canvas
         if self.source_pixel_m <= canvas.pixel_m:
             return canvas.blur(image, canvas.between(0.5, 1.2)) if canvas.chance(0.3) else image
-        coarse, full = (int(canvas.width_m / self.source_pixel_m),) * 2, (canvas.size, canvas.size)
+        coarse_px = int(canvas.width_m / self.source_pixel_m)
+        coarse = (coarse_px, coarse_px)
+        full = (canvas.size, canvas.size)
         bands = (Image.fromarray(band).resize(coarse, Image.Resampling.BOX) for band in image)
         return np.stack([np.asarray(band.resize(full, Image.Resampling.BILINEAR)) for band in bands])

@@ -24,8 +24,12 @@ class Block:
 
 
 class Crop:
-    def __init__(self, canvas: Canvas, layout: Layout, outbreaks: list[Outbreak], with_blocks: bool) -> None:
-        self.canvas, self.layout, self.outbreaks = canvas, layout, outbreaks
+    """One season's canopy and soil, with `outbreaks` of stress and perhaps blocks of other varieties."""
+
+    def __init__(self, canvas: Canvas, layout: Layout, outbreaks: list[Outbreak], *, with_blocks: bool) -> None:
+        self.canvas = canvas
+        self.layout = layout
+        self.outbreaks = outbreaks
         self.leaf = np.log(rgb(0.23, 0.42, 0.27)) + canvas.cast(0.12)
         self.soil = self.leaf + rgb(0.85, 0.2, 0.4) * canvas.between(0.5, 1.3) + canvas.between(-0.25, 0.3)
         self.grass = self.leaf + rgb(canvas.between(0.1, 0.8), canvas.between(0.1, 0.5), canvas.between(-0.1, 0.25))
@@ -75,13 +79,13 @@ class Crop:
         return np.asarray(np.maximum(1 + patchiness * self.plants, 0))
 
     def _plant_pattern(self) -> Floats:
-        return 0.7 * self.canvas.streaks(self.layout.row_angle, 20, 3) + 0.7 * self.canvas.noise(
-            self.canvas.between(4, 10)
-        )
+        canvas = self.canvas
+        return 0.7 * canvas.streaks(self.layout.row_angle, 20, 3) + 0.7 * canvas.noise(canvas.between(4, 10))
 
     def _thin_stand(self) -> Floats:
         """Poor emergence and wheel damage: soil shows early, then the canopy closes green."""
-        canvas, layout = self.canvas, self.layout
+        canvas = self.canvas
+        layout = self.layout
         thin = canvas.between(0.1, 0.5) * canvas.streaks(layout.row_angle, canvas.between(30, 150), 4)
         thin += canvas.between(0, 0.3) * canvas.streaks(layout.row_angle + np.pi / 2, 150, 12)
         thin += canvas.between(0.1, 0.5) * canvas.rough_noise(canvas.log_between(25, 120))
@@ -111,7 +115,8 @@ def _yellowing(canvas: Canvas) -> Floats:
 def _variety_hue(canvas: Canvas, yellowing: Floats) -> Floats:
     """Most varieties differ in blue about as much as in green, which stress does not."""
     if canvas.chance(STRESS_COLOURED_VARIETIES):
-        return np.asarray(0.6 * yellowing / yellowing[1])
+        _, green, _ = yellowing
+        return np.asarray(0.6 * yellowing / green)
     return rgb(canvas.between(0.6, 1.7), 1, canvas.between(0.5, 1.2))
 
 
@@ -130,14 +135,15 @@ def _draw_blocks(canvas: Canvas, layout: Layout, yellowing: Floats) -> list[Bloc
     def block(share: Floats, strength: float) -> Block:
         tint = (hue + canvas.cast(0.08)) * float(canvas.rng.normal(0, strength))
         return Block(
-            share,
-            tint,
-            canvas.between(-0.01, 0.03),
-            float(canvas.rng.normal(0, 30 * strength)),
-            0.35 * canvas.between(0, 1) ** 2,
+            share=share,
+            tint=tint,
+            drift_per_day=canvas.between(-0.01, 0.03),
+            late_days=float(canvas.rng.normal(0, 30 * strength)),
+            patchiness=0.35 * canvas.between(0, 1) ** 2,
         )
 
-    strength, main_body = canvas.log_between(0.04, 0.16), 1 - canvas.chance(0.5) * np.maximum(*layout.headlands)
+    strength = canvas.log_between(0.04, 0.16)
+    main_body = layout.between_headlands if canvas.chance(0.5) else 1
     shares = _bands(canvas, layout.across_m if canvas.chance(0.8) else layout.along_m)
     if canvas.chance(0.2):  # a replanted corner, or seed that ran out mid-field
         along, across = layout.somewhere(canvas)
@@ -151,7 +157,8 @@ def _draw_blocks(canvas: Canvas, layout: Layout, yellowing: Floats) -> list[Bloc
 def _bands(canvas: Canvas, across_m: Floats) -> list[Floats]:
     """Blocks side by side, 50 to 300 m wide."""
     bands: list[Floats] = []
-    start, softness = -canvas.between(0.7, 1) * canvas.width_m, canvas.log_between(0.7, 3)
+    start = -canvas.between(0.7, 1) * canvas.width_m
+    softness = canvas.log_between(0.7, 3)
     while start < 0.7 * canvas.width_m:
         width = canvas.log_between(50, 300)
         bands.append(step(across_m - start, softness) - step(across_m - start - width, softness))

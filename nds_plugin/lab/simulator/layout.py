@@ -11,6 +11,8 @@ from nds_plugin.lab.simulator.canvas import Canvas, step
 
 @dataclass(frozen=True)
 class Layout:
+    """The lie of one field. Each array is (rows, columns)."""
+
     row_angle: float
     along_m: Floats
     across_m: Floats
@@ -20,22 +22,30 @@ class Layout:
     grass: Floats  # waterways and margins, 0 to 1
     track: Floats  # bare margins and lanes, 0 to 1
 
-    def somewhere(self, canvas: Canvas, edge_within_m: float = np.inf) -> tuple[Floats, Floats]:
+    def somewhere(self, canvas: Canvas, *, edge_within_m: float = np.inf) -> tuple[Floats, Floats]:
         """Metres along and across the rows from a random point of the field."""
         spot = canvas.rng.choice(np.flatnonzero(self.inside & (self.edge_m <= edge_within_m + self.nearest_edge_m)))
         return self.along_m - self.along_m.flat[spot], self.across_m - self.across_m.flat[spot]
 
     @property
+    def between_headlands(self) -> Floats:
+        """1 in the body of the field and 0 on its headlands."""
+        return np.asarray(1 - np.maximum(*self.headlands))
+
+    @property
     def nearest_edge_m(self) -> float:
+        """The least `edge_m` within the field."""
         return float(self.edge_m[self.inside].min())
 
 
 def draw_layout(canvas: Canvas) -> Layout:
+    """A random field that fills most of the canvas."""
     square_on = canvas.rng.integers(4) * np.pi / 2 + canvas.rng.normal(0, 0.03)
     angle = float(square_on) if canvas.chance(0.6) else canvas.between(0, np.pi)
     along, across = canvas.axes(angle)
     start, end, left, right = (canvas.between(0.3, 0.6) * canvas.width_m for _ in range(4))
-    to_start, to_end = along + start, end - along
+    to_start = along + start
+    to_end = end - along
     inside = (np.minimum(to_start, to_end) > 0) & (across > -left) & (across < right) & ~_bites(canvas)
     waterway = _waterways(canvas)
     if canvas.chance(0.4):
@@ -76,7 +86,9 @@ def _bites(canvas: Canvas) -> Mask:
 
 def _waterways(canvas: Canvas) -> Floats:
     grass = canvas.blank()
-    for _ in canvas.count(1, 2) if canvas.chance(0.3) else ():
+    if not canvas.chance(0.3):
+        return grass
+    for _ in canvas.count(1, 2):
         distance, reach = meander(canvas)
         grass = np.maximum(grass, step(canvas.between(3, 10) * reach - 1 - distance, 1))
     return grass

@@ -12,9 +12,13 @@ from nds_plugin.lab.simulator.crop import Crop
 from nds_plugin.lab.simulator.layout import Layout, draw_layout
 from nds_plugin.lab.simulator.stress import chance_of_outline, draw_outbreaks, total_level
 
+GREEN = 1
+
 
 @dataclass(frozen=True)
 class Season:
+    """What was photographed of one field, and what was true."""
+
     days: tuple[int, ...]  # of each flight, oldest first; the latest is day 0
     images: Floats  # (flights, bands, rows, columns): red, green and blue from 0 to 1, then any infrared
     valid: Mask  # (flights, rows, columns)
@@ -42,7 +46,10 @@ def simulate(
     flights: int = 3,
     with_infrared: bool = False,
 ) -> Season:
-    """A square of `size` pixels. Healthy fields always have variety blocks, their hardest look-alike."""
+    """The season that `seed` gives, on a square of `size` pixels, with the truth `horizon_days` after each flight.
+
+    Healthy fields always have variety blocks, their hardest look-alike.
+    """
     canvas = Canvas(np.random.default_rng(seed), size, pixel_m)
     layout = draw_layout(canvas)
     outbreaks = [] if healthy else draw_outbreaks(canvas, layout)
@@ -57,11 +64,14 @@ def simulate(
         colour = np.where(layout.inside, crop.colour(day), surroundings)
         image = camera.photograph(colour)
         if with_infrared:  # it meets the same light, seams and grain as green did
-            return np.concatenate([image, [image[1] * np.exp(crop.infrared(day) - colour[1])]])
+            infrared = image[GREEN] * np.exp(crop.infrared(day) - colour[GREEN])
+            return np.concatenate([image, [infrared]])
         return image
 
     images = [fly(day) for day in days]
-    valid = [camera.coverage() & (layout.inside | (not clipped)) for _ in days]
+    valid = [camera.coverage() for _ in days]
+    if clipped:
+        valid = [coverage & layout.inside for coverage in valid]
     for flight in range(len(days) - 1):
         shift = np.round(canvas.rng.normal(0, canvas.log_between(0.3, 2.5), 2) / pixel_m).astype(int)
         images[flight] = np.roll(images[flight], shift, axis=(1, 2))

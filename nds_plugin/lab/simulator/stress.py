@@ -15,6 +15,8 @@ from nds_plugin.lab.simulator.layout import Layout, meander
 
 @dataclass(frozen=True)
 class Outbreak:
+    """One cause of stress, which grows along a logistic curve."""
+
     peak: Floats  # the level that it grows towards
     half_day: float  # when it is half way there
     pace_days: float
@@ -22,18 +24,22 @@ class Outbreak:
     stunting: float  # canopy lost per level, which shows before the colour does
 
     def level(self, day: float) -> Floats:
+        """Its level on `day`, as (rows, columns)."""
         return self.peak / float(1 + np.exp((self.half_day - day) / self.pace_days))
 
 
 def draw_outbreaks(canvas: Canvas, layout: Layout) -> list[Outbreak]:
     """A few causes of stress, timed around day 0, the latest flight."""
-    causes, weights = list(_CAUSES), np.array(list(_CAUSES.values()))
+    causes = list(_CAUSES)
+    weights = np.array(list(_CAUSES.values()))
     picks = canvas.rng.choice(len(causes), canvas.rng.integers(1, 5), p=weights / weights.sum())
     cropped = layout.inside * (1 - layout.grass) * (1 - layout.track)
-    return [_timed(canvas, causes[pick](canvas, layout) * cropped, causes[pick] in _MACHINE_FAULTS) for pick in picks]
+    chosen = [causes[pick] for pick in picks]
+    return [_timed(canvas, cause(canvas, layout) * cropped, machine_fault=cause in _MACHINE_FAULTS) for cause in chosen]
 
 
 def total_level(canvas: Canvas, outbreaks: list[Outbreak], day: float) -> Floats:
+    """The level of all the outbreaks together on `day`."""
     return sum((outbreak.level(day) for outbreak in outbreaks), canvas.blank())
 
 
@@ -46,7 +52,7 @@ def chance_of_outline(canvas: Canvas, level: Floats) -> Floats:
     return canvas.blur(odds / (1 + odds), 2.2)
 
 
-def _timed(canvas: Canvas, shape: Floats, machine_fault: bool) -> Outbreak:
+def _timed(canvas: Canvas, shape: Floats, *, machine_fault: bool) -> Outbreak:
     return Outbreak(
         peak=shape * canvas.log_between(1.6, 9),
         half_day=canvas.between(-50, 12),
@@ -65,21 +71,23 @@ def _skipped_pass(canvas: Canvas, layout: Layout) -> Floats:
     along, across = layout.somewhere(canvas)
     if canvas.chance(0.15):
         along, across = across, along
-    width, length = canvas.between(7, 42), canvas.log_between(80, 900)
+    width = canvas.between(7, 42)
+    length = canvas.log_between(80, 900)
     shape = _strip(canvas, along, across, width, length)
     where = canvas.between(-0.5, 0.5) * min(length, 200)
     for _ in canvas.count(0, 4):  # the tank ran dry during the neighbouring passes too
         beside = across + width * canvas.between(-0.9, 0.9)
         shifted = along + where + canvas.between(-35, 35)
         shape = np.maximum(shape, _strip(canvas, shifted, beside, width * 0.7, canvas.between(30, 130)))
-    stops_at_headland = 1 - canvas.chance(0.7) * np.maximum(*layout.headlands)
+    stops_at_headland = layout.between_headlands if canvas.chance(0.7) else 1
     return np.asarray(shape * stops_at_headland * (1 + canvas.between(0, 0.15) * canvas.noise(60)))
 
 
 def _blocked_rows(canvas: Canvas, layout: Layout) -> Floats:
     """One nozzle or knife, so the line comes back with every pass."""
     along, across = layout.somewhere(canvas)
-    boom, passes = canvas.between(12, 40), int(canvas.rng.integers(1, 6))
+    boom = canvas.between(12, 40)
+    passes = int(canvas.rng.integers(1, 6))
     nearest = across - boom * np.clip(np.round(across / boom), 0, passes - 1)
     lines = _strip(canvas, along, nearest, canvas.between(2.5, 7), canvas.log_between(50, 500))
     return np.asarray(lines * np.clip(0.9 + 0.3 * canvas.noise(40), 0, None))
@@ -102,7 +110,8 @@ def _edges(canvas: Canvas, layout: Layout) -> Floats:
     shape = canvas.blank()
     for _ in canvas.count(1, 4):
         along, across = layout.somewhere(canvas, edge_within_m=15)
-        near, depth = canvas.between(-10, 12), canvas.log_between(7, 35)
+        near = canvas.between(-10, 12)
+        depth = canvas.log_between(7, 35)
         inward = layout.edge_m + canvas.between(0.5, 4) * canvas.noise(14)
         band = step(inward - near, 2) * step(max(near, 0) + depth - inward, canvas.between(1.5, 9))
         reach = canvas.log_between(10, 80)

@@ -2,10 +2,11 @@
 
 import hashlib
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import rasterio
@@ -27,7 +28,10 @@ from nds_plugin.jobs.requests import Flight
 from nds_plugin.records.card import Card
 
 T = TypeVar("T")
-RASTERS, VECTORS = (".tif", ".tiff"), (".gpkg", ".shp", ".geojson", ".kml")
+RASTERS = (".tif", ".tiff")
+VECTORS = (".gpkg", ".shp", ".geojson", ".kml")
+LEARNING_SHARE = 0.6  # as in the paper
+VALIDATING_SHARE = 0.2
 DATASET_PIXEL_M = 0.5  # it records none, and its crop rows suggest less than the 1 m that the paper states
 _DATASET_LABEL = "nutrient_mask_g0.png"
 _DATASET_BOUNDARY = "bounday_mask.png"  # so spelled
@@ -37,12 +41,14 @@ Folder = Path | zipfile.Path
 
 @dataclass(frozen=True)
 class Labelled:
+    """The files of a labelled field."""
+
     flights: tuple[Flight, ...]  # oldest first
     label: Path  # of the latest
     boundary: Path | None
 
     def truth(self, profile: dict[str, Any]) -> Floats:
-        """On the grid of a rasterio profile: 1 for stress, 0 for none and NaN for unknown."""
+        """The label on the grid of a rasterio profile: 1 for stress, 0 for none and NaN for unknown."""
         grid = {name: profile[name] for name in ("crs", "transform", "width", "height")}
         return self._drawn(**grid) if self.label.suffix.lower() in VECTORS else self._warped(grid)
 
@@ -50,10 +56,8 @@ class Labelled:
         features = read_features(self.label, "Polygon").to_crs(CRS(crs))
         if (shapely.get_dimensions(features.geometries) != 2).any():
             raise NdsError(f"{self.label} holds points or lines: draw the stress as polygons.")
-        if (
-            len(features.geometries)
-            and not rasterize_mask(features.geometries, (height, width), transform, touched=True).any()
-        ):
+        touched = rasterize_mask(features.geometries, (height, width), transform, touched=True)
+        if len(features.geometries) and not touched.any():
             raise NdsError(f"{self.label} lies off the field: check that it is this field's, and its CRS.")
         if "stress" in features.columns:
             marks = read_marks(self.label, CRS(crs))
@@ -71,7 +75,8 @@ class Labelled:
                 dataset, src_nodata=OUTSIDE, nodata=np.nan, resampling=Resampling.mode, dtype="float32", **grid
             ) as warped:
                 values = warped.read(1)
-        if not (known := np.isin(values, (0, 1))).any():
+        known = np.isin(values, (0, 1))
+        if not known.any():
             raise NdsError(f"{self.label} lies off the field: check that it is this field's, and its CRS.")
         return np.where(known, values, np.nan)
 
@@ -84,14 +89,26 @@ class Entry:
 
     @property
     def name(self) -> str:
+        """The name of its folder."""
         return self.folder.name
 
-    @property
-    def digest(self) -> str:
-        """Tells the field from others, wherever it is kept."""
-        return hashlib.sha256(_label_of(self.folder).read_bytes()).hexdigest()[:12]
+    @cached_property
+    def id(self) -> str:
+        """The digest of the field's first picture by name. It outlasts a move, a mended label and later flights."""
+        pictures = [child for child in self.folder.iterdir() if _is_picture(child.name.lower())]
+        return _digest(min(pictures, key=lambda child: child.name)) if pictures else self.label_digest
+
+    @cached_property
+    def label_digest(self) -> str:
+        """Tells the field from others when its flights have changed but its label has not."""
+        return _digest(_label_of(self.folder))
+
+    def is_among(self, digests: Collection[str]) -> bool:
+        """Whether a card's `learned_fields` hold this field."""
+        return bool(digests) and (self.label_digest in digests or self.id in digests)
 
     def unpack(self, scratch: Path, card: Card) -> Labelled:
+        """Finds its files. A field of the paper's dataset is first written to `scratch` as GeoTIFFs."""
         if (self.folder / _DATASET_LABEL).exists():
             # The paper's networks take its pictures at the 1 m that it states, and so pixel for pixel.
             return _unpack_dataset_field(self.folder, scratch, 1 if card.paper else DATASET_PIXEL_M)
@@ -107,11 +124,12 @@ class Entry:
 
 
 def find_fields(places: Sequence[Path]) -> list[Entry]:
-    """Each place is a field's folder, or a folder or zip that holds them."""
+    """Every labelled field in `places`. Each is a field's folder, or a folder or zip that holds them."""
     found = []
     for place in places:
         root = zipfile.Path(place) if zipfile.is_zipfile(place) else place.absolute()
-        if not (entries := list(_search(root)) if root.is_dir() else []):
+        entries = list(_search(root)) if root.is_dir() else []
+        if not entries:
             raise NdsError(
                 f"{place} holds no labelled field: give the paper's dataset, or folders of GeoTIFF flights with a"
                 " label.tif (1 on stress, 0 on healthy crop) or a label.gpkg of stress polygons."
@@ -120,11 +138,51 @@ def find_fields(places: Sequence[Path]) -> list[Entry]:
     return found
 
 
-def split(fields: Sequence[T], seed: int) -> tuple[list[T], list[T], list[T]]:
-    """For training, validation and testing: 60, 20 and 20 in a hundred, as in the paper."""
-    shuffled = [fields[number] for number in np.random.default_rng(seed).permutation(len(fields))]
-    learning, validating = max(1, len(fields) * 3 // 5), len(fields) // 5
-    return shuffled[:learning], shuffled[learning : learning + validating], shuffled[learning + validating :]
+@dataclass(frozen=True)
+class Split(Generic[T]):
+    """The fields of a training run, by what they are for."""
+
+    learning: list[T]
+    validating: list[T]
+    testing: list[T]
+
+
+def split(fields: Sequence[T], seed: int, *, id_of: Callable[[T], str]) -> Split[T]:
+    """About 60, 20 and 20 in a hundred. A field's group follows from its id and the seed, not from the other fields.
+
+    Only where that would leave nothing to learn from is one field moved.
+    """
+
+    def lot(field: T) -> float:
+        digest = hashlib.sha256(f"{seed} {id_of(field)}".encode()).hexdigest()
+        return int(digest, 16) / 2**256
+
+    groups: Split[T] = Split([], [], [])
+    for field in sorted(fields, key=lot):
+        if lot(field) < LEARNING_SHARE or not groups.learning:
+            groups.learning.append(field)
+        elif lot(field) < LEARNING_SHARE + VALIDATING_SHARE:
+            groups.validating.append(field)
+        else:
+            groups.testing.append(field)
+    return groups
+
+
+def split_entries(entries: Sequence[Entry], seed: int, *, learned: Collection[str] = ()) -> Split[Entry]:
+    """As `split`. Fields that a model has already `learned` are never tested on, whatever seed it had."""
+    groups = split(entries, seed, id_of=lambda entry: entry.id)
+    known = [entry for entry in groups.testing if entry.is_among(learned)]
+    fresh = [entry for entry in groups.testing if entry not in known]
+    return Split(groups.learning + known, groups.validating, fresh)
+
+
+def _is_picture(name: str) -> bool:
+    return name in _DATASET_FLIGHTS or (name.endswith(RASTERS) and not name.startswith("label."))
+
+
+def _digest(file: Folder) -> str:
+    with file.open("rb") as opened_file:
+        return hashlib.file_digest(opened_file, "sha256").hexdigest()[:12]  # type: ignore[arg-type]
 
 
 def _search(folder: Folder) -> Iterator[Entry]:

@@ -1,5 +1,6 @@
 """The crops that training draws: endlessly from the simulator, or epoch by epoch from labelled fields."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
@@ -25,17 +26,23 @@ FEWEST_CROPS = 200  # in an epoch, so that a few fields are not validated after 
 
 
 class SimulatedCrops(IterableDataset[Sample]):
-    def __init__(self, card: Card, crop_px: int, seed: int, first_step: int, rank: int) -> None:
+    """An endless stream of crops, drawn from a pool of the latest simulated seasons."""
+
+    def __init__(self, card: Card, crop_px: int, *, seed: int, first_step: int, rank: int) -> None:
         """`first_step` and `rank` keep a resumed run, and each GPU, from meeting the same seasons again."""
-        self.card, self.crop_px, self.seed, self.first_step, self.rank = card, crop_px, seed, first_step, rank
+        self.card = card
+        self.crop_px = crop_px
+        self.seed = seed
+        self.first_step = first_step
+        self.rank = rank
 
     def __iter__(self) -> Iterator[Sample]:
         worker = get_worker_info()
         first_season = (self.rank * 256 + (worker.id if worker else 0)) * 2**20
         rng = np.random.default_rng([self.seed, self.first_step, first_season])
-        pool: list[Sample] = []
+        pool: deque[Sample] = deque(maxlen=POOL_SIZE)
         for number in count(first_season):
-            pool = [*pool[1 - POOL_SIZE :], self._season(rng, number)]
+            pool.append(self._season(rng, number))
             for pick in rng.integers(len(pool), size=CROPS_PER_SEASON if len(pool) == POOL_SIZE else 1):
                 yield self._crop(pool[pick], rng)
 
@@ -52,14 +59,17 @@ class SimulatedCrops(IterableDataset[Sample]):
     def _crop(self, sample: Sample, rng: np.random.Generator) -> Sample:
         top, left = rng.integers(FIELD_PX - self.crop_px + 1, size=2)
         window = (..., slice(top, top + self.crop_px), slice(left, left + self.crop_px))
-        return Sample(*(part if part is sample.days else part[window] for part in sample)).flipped(rng)
+        return sample.with_planes(lambda planes: planes[window]).flipped(rng)
 
 
 class FieldCrops(Dataset[Sample]):
-    """For validation, each field gives the same few crops every time."""
+    """Crops of stored fields, cut as the recipe says. For validation, each field gives the same few every time."""
 
-    def __init__(self, fields: Sequence[Path], card: Card, recipe: Recipe, validating: bool) -> None:
-        self.fields, self.card, self.recipe, self.validating = fields, card, recipe, validating
+    def __init__(self, fields: Sequence[Path], card: Card, recipe: Recipe, *, validating: bool) -> None:
+        self.fields = fields
+        self.card = card
+        self.recipe = recipe
+        self.validating = validating
 
     def __len__(self) -> int:
         return 2 * len(self.fields) if self.validating else max(len(self.fields), FEWEST_CROPS)
@@ -72,34 +82,37 @@ class FieldCrops(Dataset[Sample]):
         sample = self._crop(field, rng).sample(self.card, int(ahead))
         if self.validating:
             return sample
-        return (_rotated(sample, rng.uniform(-45, 45)) if rng.random() < 0.5 else sample).flipped(rng)
+        if rng.random() < 0.5:
+            sample = _rotated(sample, rng.uniform(-45, 45))
+        return sample.flipped(rng)
 
     def _crop(self, field: Field, rng: np.random.Generator) -> Field:
-        size, (rows, columns) = self.recipe.crop_px, field.label.shape
+        size = self.recipe.crop_px
+        rows, columns = field.label.shape
         if self.recipe.crops == "rescale":
             return rescaled(field, size, size)
         stressed = np.argwhere(field.label[::2, ::2] == 1) * 2
         if self.recipe.crops == "wise" and len(stressed):
-            top, left = np.clip(
-                rng.choice(stressed) - rng.integers(size, size=2), 0, np.maximum((rows, columns), size) - size
-            )
+            corner = rng.choice(stressed) - rng.integers(size, size=2)
+            top, left = np.clip(corner, 0, np.maximum((rows, columns), size) - size)
         else:
             top, left = (rng.integers(max(side - size, 0) + 1) for side in (rows, columns))
         return field.window(top, left, size)
 
 
 def rescaled(field: Field, rows: int, columns: int) -> Field:
+    """The whole field, stretched to a new size."""
     colour, valid, label = (resized(part, rows, columns) for part in (field.colour, field.valid, field.label))
     return Field(colour, valid > 0.5, field.days, label.round())
 
 
 def resized(pixels: Floats | Mask, rows: int, columns: int) -> Floats:
-    planes = torch.from_numpy(np.array(pixels, np.float32)).reshape(1, -1, *pixels.shape[-2:])
-    return np.asarray(interpolate(planes, (rows, columns), mode="bilinear").reshape(*pixels.shape[:-2], rows, columns))
+    """The last two axes of `pixels`, resampled bilinearly."""
+    *leading, old_rows, old_columns = pixels.shape
+    planes = torch.from_numpy(np.array(pixels, np.float32)).reshape(1, -1, old_rows, old_columns)
+    return np.asarray(interpolate(planes, (rows, columns), mode="bilinear").reshape(*leading, rows, columns))
 
 
 def _rotated(sample: Sample, degrees: float) -> Sample:
-    colour, valid, stress, weight = (
-        rotate(part.float(), degrees, InterpolationMode.BILINEAR) for part in sample if part is not sample.days
-    )
-    return Sample(colour, valid > 0.5, sample.days, stress, weight)
+    turned = sample.with_planes(lambda planes: rotate(planes.float(), degrees, InterpolationMode.BILINEAR))
+    return turned._replace(valid=turned.valid > 0.5)

@@ -19,6 +19,8 @@ MOST_FLIGHTS = 5  # three, the latest of them two before the label's
 
 
 def store_labelled(entry: Entry, card: Card, store: Path) -> Path:
+    """Reads a labelled field as `card` takes it, unless `store` already has it. Returns its folder there."""
+
     def read() -> Field:
         with TemporaryDirectory(prefix="nds-") as scratch:
             labelled = entry.unpack(Path(scratch, "field"), card)
@@ -28,18 +30,27 @@ def store_labelled(entry: Entry, card: Card, store: Path) -> Path:
             return Field(*field.read(field.grid), field.days, labelled.truth(field.grid.profile))
 
     files = sorted((file.name, file.stat().st_mtime_ns) for file in entry.folder.iterdir() if isinstance(file, Path))
-    return _store(read, (str(entry.folder), entry.digest, files), card, store)
+    return _store(read, (str(entry.folder), entry.label_digest, files), card, store)
 
 
 def store_simulated(seed: int, number: int, size_px: int, card: Card, store: Path) -> Path:
+    """Simulates field `number` of a run, unless `store` already has it. Returns its folder there."""
+
     def draw() -> Field:
-        options = {"pixel_m": card.pixel_m, "flights": MOST_FLIGHTS, "with_infrared": card.needs_infrared}
-        return season_field(simulate([seed, number, 0, 2], size=size_px, **options), card)  # type: ignore[arg-type]
+        season = simulate(
+            [seed, number, 0, 2],
+            size=size_px,
+            pixel_m=card.pixel_m,
+            flights=MOST_FLIGHTS,
+            with_infrared=card.needs_infrared,
+        )
+        return season_field(season, card)
 
     return _store(draw, (seed, number, size_px), card, store)
 
 
 def open_field(folder: Path) -> Field:
+    """A stored field, mapped from the disk and not loaded."""
     colour, valid, days, label = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in Field.__annotations__)
     return Field(colour, valid, tuple(days.tolist()), label)
 

@@ -3,7 +3,8 @@
 import logging
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,87 +24,97 @@ from nds_plugin.lab.training.recipes import Recipe
 from nds_plugin.lab.training.samples import Sample
 
 CHECKPOINT_STEPS = 250
-PAPER_EPOCHS, PAPER_PATIENCE_EPOCHS = 200, 10
+PAPER_EPOCHS = 200
+PAPER_PATIENCE_EPOCHS = 10
 
 
 @dataclass(frozen=True)
 class Hardware:
+    """What to train on."""
+
     devices: int | None = None  # every GPU, or else the CPU
     precision: str | None = None  # mixed on a GPU
 
 
 class Fitting(LightningModule):
-    """With no `learning` fields, it learns from an endless stream of simulated seasons."""
+    """A model with its recipe and stored fields. With no `learning` fields, it learns from simulated seasons."""
 
     def __init__(
-        self, model: Model, recipe: Recipe, seed: int, learning: Sequence[Path], validating: Sequence[Path]
+        self, model: Model, recipe: Recipe, *, seed: int, learning: Sequence[Path], validating: Sequence[Path]
     ) -> None:
         super().__init__()
         self.network = model.network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.card, self.recipe, self.seed, self.learning, self.validating = (
-            model.card,
-            recipe,
-            seed,
-            learning,
-            validating,
-        )
+        self.card = model.card
+        self.recipe = recipe
+        self.seed = seed
+        self.learning = learning
+        self.validating = validating
         self.loss = paper_loss if recipe.paper else stress_loss
         for name, module in self.network.named_modules():
             if name.endswith(".encoder") and recipe.frozen and recipe.pretrained:
                 module.requires_grad_(False).eval()
 
     def train_dataloader(self) -> DataLoader[Sample]:
+        """Batches to learn from."""
         if self.learning:
             return self._loader(FieldCrops(self.learning, self.card, self.recipe, validating=False), shuffle=True)
         return self._loader(
-            SimulatedCrops(self.card, self.recipe.crop_px, self.seed, self.global_step, self.global_rank)
+            SimulatedCrops(
+                self.card, self.recipe.crop_px, seed=self.seed, first_step=self.global_step, rank=self.global_rank
+            )
         )
 
     def val_dataloader(self) -> DataLoader[Sample]:
+        """Batches of the validation fields."""
         return self._loader(FieldCrops(self.validating, self.card, self.recipe, validating=True))
 
     def training_step(self, batch: Sample) -> Tensor:
+        """The loss of one batch."""
         loss = self._loss_of(batch)
         self.log("loss", loss, prog_bar=True)
         return loss
 
     def validation_step(self, batch: Sample) -> None:
+        """Logs the loss that the best weights are chosen by."""
         self.log("validation", self._loss_of(batch), prog_bar=True, sync_dist=True, batch_size=len(batch.days))
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
-        rate = self.recipe.rate
+        """The paper's Adam, slowed on a plateau; or, for the default network, Muon on one cycle."""
+        learning_rate = self.recipe.learning_rate
         if self.recipe.paper:
-            adam = torch.optim.Adam(self.network.parameters(), rate, fused=True)
+            adam = torch.optim.Adam(self.network.parameters(), learning_rate, fused=True)
             plateau = ReduceLROnPlateau(adam, factor=0.1, patience=PAPER_PATIENCE_EPOCHS)
             watched = "validation" if self.validating else "loss"
             return {"optimizer": adam, "lr_scheduler": {"scheduler": plateau, "monitor": watched, "strict": False}}
-        muon, steps = Muon(self.network, rate, weight_decay=0.05), int(self.trainer.estimated_stepping_batches)
-        cycle = OneCycleLR(muon, rate, steps, pct_start=0.04, anneal_strategy="linear", cycle_momentum=False)
+        muon = Muon(self.network, learning_rate, weight_decay=0.05)
+        steps = int(self.trainer.estimated_stepping_batches)
+        cycle = OneCycleLR(muon, learning_rate, steps, pct_start=0.04, anneal_strategy="linear", cycle_momentum=False)
         return {"optimizer": muon, "lr_scheduler": {"scheduler": cycle, "interval": "step"}}
 
     def _loss_of(self, batch: Sample) -> Tensor:
         return self.loss(self.network(batch.colour, batch.valid, batch.days), batch.stress, batch.weight)
 
-    def _loader(self, crops: Dataset[Sample], shuffle: bool = False) -> DataLoader[Sample]:
+    def _loader(self, crops: Dataset[Sample], *, shuffle: bool = False) -> DataLoader[Sample]:
         on_gpu = self.device.type == "cuda"  # a CPU has no cores to spare for drawing crops
         workers = min(8, (os.cpu_count() or 1) // self.trainer.num_devices) if on_gpu else 0
-        return DataLoader(crops, self.recipe.batch, shuffle, num_workers=workers, pin_memory=on_gpu)
+        return DataLoader(crops, self.recipe.batch, shuffle=shuffle, num_workers=workers, pin_memory=on_gpu)
 
 
-def fit(fitting: Fitting, folder: Path, hardware: Hardware, show_progress: bool) -> bool:
+def fit(fitting: Fitting, folder: Path, hardware: Hardware, *, show_progress: bool) -> bool:
     """Trains in place, resuming from `folder`. True in the one process, of a GPU each, that should save the result."""
-    logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-    steps, is_ours = fitting.recipe.steps, fitting.recipe.paper is None
+    steps = fitting.recipe.steps
+    is_ours = fitting.recipe.paper is None
     every = None if fitting.learning else CHECKPOINT_STEPS  # or else every epoch
     latest = ModelCheckpoint(folder, "latest", every_n_train_steps=every, enable_version_counter=False)
     best = ModelCheckpoint(folder, "best", monitor="validation", enable_version_counter=False)
-    callbacks: list[Callback] = [latest, *([best] if fitting.validating else [])]
+    callbacks: list[Callback] = [latest]
+    if fitting.validating:
+        callbacks.append(best)
     if show_progress:
         callbacks.append(TQDMProgressBar())  # the default one counts an endless stream's epochs as "0/-2"
     if is_ours and steps:
         callbacks.append(EMAWeightAveraging(decay=1 - min(0.5, 20 / steps)))
-    with without_denormals(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="lightning")  # advice on loaders and modes that we chose on purpose
+    with without_denormals(), _without_advice():
         trainer = Trainer(
             max_steps=steps or -1,
             max_epochs=None if steps else PAPER_EPOCHS,
@@ -123,6 +134,20 @@ def fit(fitting: Fitting, folder: Path, hardware: Hardware, show_progress: bool)
         fitting.load_state_dict(torch.load(best.best_model_path, "cpu", weights_only=True)["state_dict"])
     fitting.eval()
     return trainer.is_global_zero
+
+
+@contextmanager
+def _without_advice() -> Iterator[None]:
+    """Lightning advises on loaders and modes that were chosen on purpose."""
+    logger = logging.getLogger("lightning.pytorch")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="lightning")
+            yield
+    finally:
+        logger.setLevel(level)
 
 
 def _fastest_precision() -> str:

@@ -7,6 +7,8 @@ from nds_plugin.records.card import ONE_GAIN, Card, PaperArchitecture
 
 @dataclass(frozen=True)
 class Recipe:
+    """A network and how to train it. With no `paper`, it is the default network."""
+
     paper: PaperArchitecture | None = None
     ahead: int = 0  # the one horizon of a paper's network
     pretrained: bool = False
@@ -15,43 +17,55 @@ class Recipe:
     pixel_m: float = 2
     crop_px: int = 160
     batch: int = 4
-    rate: float = 5e-3
+    learning_rate: float = 5e-3
     steps: int | None = 3500  # None is the paper's 200 epochs
     simulated_fields: int = 386  # for a paper's network; ours has an endless stream
     simulated_px: int = 768
 
     def card(self, name: str) -> Card:
-        card = Card(name, "", "", pixel_m=self.pixel_m)
+        """The card of the untrained model."""
+        card = Card(name, trained_on="", command="", pixel_m=self.pixel_m)
         if not self.paper:
             return card
         horizon = card.horizon_days[self.ahead]
         return replace(card, paper=self.paper, aheads=(self.ahead,), horizon_days=(horizon,), normalisation=ONE_GAIN)
 
     def reduced(self) -> "Recipe":
-        """Small enough to train in about a minute on one core."""
+        """The recipe made small enough to train in about a minute on one core."""
         small = replace(self, pixel_m=4, crop_px=64, steps=200, simulated_fields=200, simulated_px=128)
         if not self.paper:
             return small
         encoder = self.paper.encoder.replace("b5", "b0")
         paper = replace(self.paper, encoder=encoder, decoder_channels=(48, 32, 24, 16, 8), lstm_channels=(8, 8))
-        return replace(small, paper=paper, batch=4, rate=2e-3)
+        return replace(small, paper=paper, batch=4, learning_rate=2e-3)
 
 
 @dataclass(frozen=True)
 class Row:
-    """Of one of the paper's tables, with the F1 and IoU that it prints."""
+    """A row of one of the paper's tables, with the F1 and IoU that it prints."""
 
     preset: str
     f1: float
     iou: float
 
 
-def _paper(layout: str, flights: int = 3, ahead: int = 0) -> Recipe:
+def _paper(layout: str, *, flights: int = 3, ahead: int = 0) -> Recipe:
     network = PaperArchitecture(layout, flights=flights)
-    return Recipe(network, ahead, True, True, "wise", pixel_m=1, crop_px=512, batch=2, rate=1e-4, steps=None)
+    return Recipe(
+        paper=network,
+        ahead=ahead,
+        pretrained=True,
+        frozen=True,
+        crops="wise",
+        pixel_m=1,
+        crop_px=512,
+        batch=2,
+        learning_rate=1e-4,
+        steps=None,
+    )
 
 
-def _one_flight(encoder: str, crops: str, pretrained: bool = True, inputs: tuple[str, ...] = ("rgb",)) -> Recipe:
+def _one_flight(encoder: str, crops: str, *, pretrained: bool = True, inputs: tuple[str, ...] = ("rgb",)) -> Recipe:
     network = PaperArchitecture("stacked-1x1" if len(inputs) == 2 else "stacked", encoder, inputs, flights=1)
     return replace(_paper("stacked"), paper=network, pretrained=pretrained, frozen=False, crops=crops)
 
@@ -61,7 +75,7 @@ _SEQUENCES = ("only-lstm", "pre-lstm-concat", "pre-lstm-product", "cascade-conca
 PRESETS = {
     "default": Recipe(),
     **{
-        f"{name}-{crops}{'' if pretrained else '-scratch'}": _one_flight(encoder, crops, pretrained)
+        f"{name}-{crops}{'' if pretrained else '-scratch'}": _one_flight(encoder, crops, pretrained=pretrained)
         for pretrained in (True, False)
         for name, encoder in (("vgg16", "vgg16"), ("efficientnet", "efficientnet-b5"))
         for crops in ("rescale", "random", "wise")
@@ -71,7 +85,7 @@ PRESETS = {
     "9-channel-1x1": _paper("stacked-1x1"),
     **{layout: _paper(layout) for layout in _SEQUENCES},
     **{
-        f"{name}-ahead-{ahead}" if ahead else name: _paper(layout, flights, ahead)
+        f"{name}-ahead-{ahead}" if ahead else name: _paper(layout, flights=flights, ahead=ahead)
         for ahead in range(3)
         for name, layout, flights in (("single", "stacked", 1), ("unshared", "unshared", 3), ("paper", "shared", 3))
     },

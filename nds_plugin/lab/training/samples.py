@@ -1,5 +1,6 @@
 """What a network learns from, whether simulated or labelled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -17,20 +18,27 @@ OTHER_DAYS_WEIGHT = 0.25  # stress lasts, so a label says something of the days 
 
 
 class Sample(NamedTuple):
+    """One field's inputs and targets. A batch adds a first axis to each part."""
+
     colour: Tensor  # (flights, bands, rows, columns)
     valid: Tensor  # (flights, rows, columns)
     days: Tensor  # (flights,)
     stress: Tensor  # (flights, horizons, rows, columns), from 0 to 1
     weight: Tensor  # of each of those; 0 where the truth is unknown
 
+    def with_planes(self, change: Callable[[Tensor], Tensor]) -> "Sample":
+        """The sample with `change` applied to every part that has rows and columns."""
+        return Sample(change(self.colour), change(self.valid), self.days, change(self.stress), change(self.weight))
+
     def flipped(self, rng: np.random.Generator) -> "Sample":
-        """The same flip and quarter turn for every flight."""
-        flips, transpose = [axis for axis in (-1, -2) if rng.random() < 0.5], rng.random() < 0.5
+        """The sample, flipped and turned at random, alike for every flight."""
+        flips = [axis for axis in (-1, -2) if rng.random() < 0.5]
+        transpose = rng.random() < 0.5
 
         def turn(pixels: Tensor) -> Tensor:
             return pixels.flip(flips).transpose(-1, -2) if transpose else pixels.flip(flips)
 
-        return Sample(turn(self.colour), turn(self.valid), self.days, turn(self.stress), turn(self.weight))
+        return self.with_planes(turn)
 
 
 @dataclass(frozen=True)
@@ -43,13 +51,17 @@ class Field:
     label: Floats  # (rows, columns): 1 for stress, 0 for none and NaN for unknown
 
     def window(self, top: int, left: int, size: int) -> "Field":
-        """Ground beyond the field's edges is unseen and unknown."""
-        rows, columns = slice(max(top, 0), top + size), slice(max(left, 0), left + size)
+        """A square of the field. Ground beyond the field's edges is not valid, and its label unknown."""
+        rows = slice(max(top, 0), top + size)
+        columns = slice(max(left, 0), left + size)
+        down = rows.start - top
+        right = columns.start - left
 
         def cut(pixels: Floats | Mask, beyond: float) -> Any:
-            out = np.full((*pixels.shape[:-2], size, size), beyond, pixels.dtype)
-            part, down, right = pixels[..., rows, columns], rows.start - top, columns.start - left
-            out[..., down : down + part.shape[-2], right : right + part.shape[-1]] = part
+            part = pixels[..., rows, columns]
+            *leading, height, width = part.shape
+            out = np.full((*leading, size, size), beyond, pixels.dtype)
+            out[..., down : down + height, right : right + width] = part
             return out
 
         return Field(cut(self.colour, 0), cut(self.valid, 0), self.days, cut(self.label, np.nan))
@@ -57,12 +69,15 @@ class Field:
     def before(self, ahead: int, flights: int) -> "Field":
         """Exactly `flights` flights, the latest of them `ahead` before the label's."""
         stop = len(self.days) - ahead
-        colour, days = exactly(flights, self.colour[:stop]), (self.days[:1] * flights + self.days[:stop])[-flights:]
+        colour = exactly(flights, self.colour[:stop])
+        flown = self.days[:stop][-flights:]
+        days = (flown[0],) * (flights - len(flown)) + flown  # blank flights take the first one's day
         return replace(self, colour=colour.astype(np.float32), valid=exactly(flights, self.valid[:stop]), days=days)
 
     def sample(self, card: Card, ahead: int = 0) -> Sample:
+        """The flights up to `ahead` before the label's, with the label as the target of every answer."""
         field = self.before(ahead, card.most_flights)
-        until_label = ahead + np.arange(card.most_flights)[::-1, None]
+        until_label = ahead + np.flip(np.arange(card.most_flights))[:, None]  # in flights
         trust = np.where(until_label == card.aheads, 1, OTHER_DAYS_WEIGHT)[..., None, None]
         weight = (trust * (field.valid & ~np.isnan(self.label))[:, None]).astype(np.float32)
         stress = np.broadcast_to(np.nan_to_num(self.label).astype(np.float32), weight.shape)
@@ -70,17 +85,18 @@ class Field:
 
 
 def season_field(season: Season, card: Card) -> Field:
+    """A simulated season as the model sees it, labelled with the last day's stress."""
     colour = [
         relative_colour(image, valid, typical_colour(image[:, ::2, ::2], valid[::2, ::2]), card.normalisation)
         for image, valid in zip(season.images, season.valid, strict=True)
     ]
-    return Field(np.stack(colour), season.valid, season.days, season.stressed[-1, 0].astype(np.float32))
+    return Field(np.stack(colour), season.valid, season.days, season.stressed_today.astype(np.float32))
 
 
 def season_sample(season: Season, card: Card) -> Sample:
-    """With the simulator's own truth for every flight and horizon."""
-    sample = _tensors(season_field(season, card).colour, season.valid, season.days, season.stress, ())
-    return sample._replace(weight=sample.valid[:, None].expand_as(sample.stress))
+    """A simulated season with the simulator's own truth for every flight and horizon."""
+    weight = np.broadcast_to(season.valid[:, None], season.stress.shape)
+    return _tensors(season_field(season, card).colour, season.valid, season.days, season.stress, weight)
 
 
 def _tensors(*parts: ArrayLike) -> Sample:

@@ -1,63 +1,95 @@
 """How well a probability map matches a label. Scores are kept as counts, so that those of many fields pool."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
+import torch
 from scipy import ndimage
+from torchmetrics.classification import BinaryAveragePrecision, BinaryF1Score, BinaryJaccardIndex
+from torchmetrics.functional.classification import binary_jaccard_index
 
-from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
+from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.jobs.options import THRESHOLD
 
 HIT_SHARE = 0.25  # of a patch, for it to count as found or as real
-LEVELS = 4096
+THRESHOLDS = 201  # of the precision curve; an exact one would hold every pixel of an archive
+# Each training process scores every test field itself, and merging does not clear a cached result.
+_OPTIONS: dict[str, Any] = {"sync_on_compute": False, "compute_with_cache": False}
 
 
-@dataclass(frozen=True)
 class Score:
-    stressed: Integers  # pixels at each level of probability, highest first
-    healthy: Integers
-    patches: int
-    found: int
-    falsely_raised: int
+    """The scores of all the maps that were added, taken together. Where nothing is labelled or flagged, IoU is 1."""
 
-    @classmethod
-    def pooled(cls, scores: Iterable["Score"]) -> "Score":
-        totals: list[Any] = [sum(counts) for counts in zip(*(vars(score).values() for score in scores), strict=True)]
-        return cls(*totals)
+    def __init__(self) -> None:
+        self.patches = 0  # labelled ones
+        self.found = 0
+        self.falsely_raised = 0
+        self._iou = BinaryJaccardIndex(zero_division=1, **_OPTIONS)
+        self._f1 = BinaryF1Score(zero_division=1, **_OPTIONS)
+        self._precision = BinaryAveragePrecision(thresholds=THRESHOLDS, **_OPTIONS)
+
+    @staticmethod
+    def pooled(scores: Iterable["Score"]) -> "Score":
+        """The score of the pixels and patches of one or more scores together."""
+        remaining = iter(scores)
+        total = deepcopy(next(remaining))
+        for part in remaining:
+            total.patches += part.patches
+            total.found += part.found
+            total.falsely_raised += part.falsely_raised
+            total._iou.merge_state(part._iou)
+            total._f1.merge_state(part._f1)
+            total._precision.merge_state(part._precision)
+        return total
+
+    def add(self, probability: Floats, stressed: Mask, counted: Mask) -> None:
+        """Counts one map within `counted`. Unseen ground is taken as not flagged."""
+        probability = np.nan_to_num(probability).clip(0, 1)
+        flagged = (probability >= THRESHOLD.default) & counted
+        truth = stressed & counted
+        found = _patches_hit(truth, flagged)
+        self.patches += len(found)
+        self.found += np.count_nonzero(found)
+        self.falsely_raised += np.count_nonzero(~_patches_hit(flagged, truth))
+        if not counted.any():
+            return
+        target = torch.tensor(truth[counted], dtype=torch.uint8)
+        self._iou.update(torch.tensor(flagged[counted]), target)
+        self._f1.update(torch.tensor(flagged[counted]), target)
+        self._precision.update(torch.tensor(probability[counted], dtype=torch.float32), target)
 
     @property
     def iou(self) -> float:
-        flagged = round(LEVELS * (1 - THRESHOLD.default))
-        union = self.stressed.sum() + self.healthy[:flagged].sum()
-        return float(self.stressed[:flagged].sum() / union) if union else 1
+        """The area both flagged and labelled, over the area that is either."""
+        return float(self._iou.compute())
 
     @property
     def f1(self) -> float:
-        return 2 * self.iou / (1 + self.iou)
+        """The harmonic mean of precision and recall."""
+        return float(self._f1.compute())
 
     @property
     def average_precision(self) -> float:
-        precision = self.stressed.cumsum() / np.maximum((self.stressed + self.healthy).cumsum(), 1)
-        return float(precision @ self.stressed / max(self.stressed.sum(), 1))
+        """How well the probabilities rank the ground, whatever the threshold."""
+        return abs(float(self._precision.compute()))  # with nothing labelled it is -0
 
 
 def score(probability: Floats, stressed: Mask, counted: Mask) -> Score:
-    """Unseen ground counts as not flagged."""
-    probability = np.nan_to_num(probability)
-    flagged, truth = (probability >= THRESHOLD.default) & counted, stressed & counted
-    labelled_hits, flagged_hits = _patches_hit(truth, flagged), _patches_hit(flagged, truth)
-    levels = LEVELS - 1 - (probability * LEVELS).astype(int).clip(0, LEVELS - 1)
-    counts = (np.bincount(levels[where], minlength=LEVELS) for where in (truth, counted & ~truth))
-    return Score(next(counts), next(counts), len(labelled_hits), int(labelled_hits.sum()), int((~flagged_hits).sum()))
+    """The score of one map."""
+    result = Score()
+    result.add(probability, stressed, counted)
+    return result
 
 
 def iou(first: Mask, second: Mask) -> float:
-    union = np.count_nonzero(first | second)
-    return float(np.count_nonzero(first & second) / union) if union else 1
+    """The intersection of two masks over their union, or 1 if both are empty."""
+    return float(binary_jaccard_index(torch.tensor(first.ravel()), torch.tensor(second.ravel()), zero_division=1))
 
 
 def _patches_hit(patches: Mask, other: Mask) -> Mask:
-    numbers = ndimage.label(patches, np.ones((3, 3)))[0][patches]
-    return np.asarray(np.bincount(numbers, other[patches])[1:] >= HIT_SHARE * np.bincount(numbers)[1:])
+    """For each connected patch, whether enough of it lies in `other`."""
+    numbered, _ = ndimage.label(patches, np.ones((3, 3)))
+    patch_of_pixel = numbered[patches] - 1
+    return np.asarray(np.bincount(patch_of_pixel, other[patches]) >= HIT_SHARE * np.bincount(patch_of_pixel))

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from lightning import seed_everything
+import torch
 from torch import nn
 
 from nds_plugin.engine.inference.probability import whole_map
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.models.files import Model, load_model, save_model
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.lab.training.archive import find_fields, split
+from nds_plugin.lab.training.archive import Split, find_fields, split, split_entries
 from nds_plugin.lab.training.crops import rescaled, resized
 from nds_plugin.lab.training.fields import open_field, store_labelled, store_simulated
 from nds_plugin.lab.training.fit import Fitting, Hardware, fit
@@ -30,6 +30,8 @@ SIMULATED = "simulated seasons only"
 
 @dataclass(frozen=True)
 class Training:
+    """What to train, on what, and where the model goes."""
+
     out: Path
     recipe: Recipe
     data: tuple[Path, ...] = ()  # labelled fields; with none, the simulator
@@ -40,28 +42,36 @@ class Training:
     keep: float = 0  # the share of `start_from` that is averaged into the result
 
 
-def train(job: Training, tell: Callable[[str], None], store: Path | None = None) -> Card | None:
-    """An interrupted run resumes from a folder beside `out`. Runs that share a `store` share their prepared fields.
+def train(job: Training, tell: Callable[[str], None], *, store: Path | None = None) -> Card | None:
+    """Trains and saves a model, and returns its card. `tell` is given lines for the user.
 
+    An interrupted run resumes from a folder beside `out`. Runs that share a `store` share their prepared fields.
     With several GPUs each has a process, and only the first gets the card.
     """
     digest = hashlib.sha256(repr((job.recipe, job.data, job.seed, job.start_from)).encode()).hexdigest()[:8]
-    work, card = job.out.with_name(f"{job.out.stem}.partial"), job.recipe.card(job.out.stem)
+    work = job.out.with_name(f"{job.out.stem}.partial")
+    card = job.recipe.card(job.out.stem)
     start = load_model(job.start_from) if job.start_from else None
     if start:
         if start.card.paper or job.recipe.paper or start.lessons:
             raise NdsError("--start-from takes an untaught model of the default preset, for that preset: leave it out.")
         card = replace(start.card, name=card.name, scores=())
-    card, (learning, validating, testing) = _gather(job, card, store or work, tell)
-    seed_everything(job.seed, verbose=False)
-    model = Model(card, deepcopy(start.network)) if start else _untrained(card, job.recipe)
-    if not fit(Fitting(model, job.recipe, job.seed, learning, validating), work / digest, job.hardware, store is None):
+    if job.data:
+        card, fields = _gather_labelled(job, card, store or work, tell)
+    else:
+        card, fields = _gather_simulated(job, card, store or work)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(job.seed)
+        model = Model(card, deepcopy(start.network)) if start else _untrained(card, job.recipe)
+        fitting = Fitting(model, job.recipe, seed=job.seed, learning=fields.learning, validating=fields.validating)
+        is_first_process = fit(fitting, work / digest, job.hardware, show_progress=store is None)
+    if not is_first_process:
         return None
     if start:
         _blend(model.network, start.network, job.keep)
-    card = replace(card, command=job.command, scores=_test(model, job.recipe, testing))
+    card = replace(card, command=job.command, scores=_test(model, job.recipe, fields.testing))
     if job.recipe.crops == "rescale":
-        sides = [np.sqrt(open_field(folder).label.size) for folder in learning]
+        sides = [np.sqrt(open_field(folder).label.size) for folder in fields.learning]
         card = replace(card, pixel_m=round(card.pixel_m * float(np.median(sides)) / job.recipe.crop_px, 2))
     with staged(job.out.parent) as staging:
         save_model(Model(card, model.network), staging / job.out.name)
@@ -69,18 +79,20 @@ def train(job: Training, tell: Callable[[str], None], store: Path | None = None)
     return card
 
 
-def _gather(job: Training, card: Card, store: Path, tell: Callable[[str], None]) -> tuple[Card, list[list[Path]]]:
-    """The card, told what it learns from, and the stored fields to learn from, validate on and test on."""
-    origin = f"{card.trained_on}, then " if card.trained_on else ""
-    if not job.data:
-        count, size = job.recipe.simulated_fields if card.paper else 0, job.recipe.simulated_px
-        fields = [store_simulated(job.seed, number, size, card, store) for number in range(count)]
-        return replace(card, trained_on=origin.removesuffix(f"{SIMULATED}, then ") + SIMULATED), list(
-            split(fields, job.seed) if count else [[]] * 3
-        )
-    stored, refusals = {}, []
-    groups = split(find_fields(job.data), job.seed)
-    for entry in (entry for group in groups for entry in group):
+def _gather_simulated(job: Training, card: Card, store: Path) -> tuple[Card, Split[Path]]:
+    """The card, told what it learns from, and the stored fields. The default network needs none."""
+    if not card.trained_on.endswith(SIMULATED):
+        card = _also_trained_on(card, SIMULATED)
+    numbers = range(job.recipe.simulated_fields if card.paper else 0)
+    folders = {store_simulated(job.seed, number, job.recipe.simulated_px, card, store): number for number in numbers}
+    return card, split(list(folders), job.seed, id_of=lambda folder: str(folders[folder]))
+
+
+def _gather_labelled(job: Training, card: Card, store: Path, tell: Callable[[str], None]) -> tuple[Card, Split[Path]]:
+    """The card, told what it learns from, and the stored fields. Those that cannot be used are named and left out."""
+    stored = {}
+    refusals = []
+    for entry in find_fields(job.data):
         try:
             folder = store_labelled(entry, card, store)
             if len(open_field(folder).days) <= job.recipe.ahead:
@@ -88,17 +100,24 @@ def _gather(job: Training, card: Card, store: Path, tell: Callable[[str], None])
             stored[entry] = folder
         except NdsError as error:
             refusals.append(f"{entry.name} is left out. {error}")
-    learning, validating, testing = ([stored[entry] for entry in group if entry in stored] for group in groups)
-    if not learning:
+    if not stored:
         raise NdsError(f"No field can be learned from. {refusals[0]}")
-    for line in (
-        *refusals,
-        f"Fields: {len(learning)} to learn from, {len(validating)} to validate, {len(testing)} to test.",
-    ):
-        tell(line)
-    learned = (*card.learned_fields, *(entry.digest for entry in groups[0] + groups[1]))
-    card = replace(card, trained_on=f"{origin}{len(learning)} labelled fields", learned_fields=learned)
-    return _suited(card, [open_field(folder).days for folder in learning]), [learning, validating, testing]
+    groups = split_entries(list(stored), job.seed, learned=card.learned_fields)
+    learning = [stored[entry] for entry in groups.learning]
+    validating = [stored[entry] for entry in groups.validating]
+    testing = [stored[entry] for entry in groups.testing]
+    for refusal in refusals:
+        tell(refusal)
+    tell(f"Fields: {len(learning)} to learn from, {len(validating)} to validate, {len(testing)} to test.")
+    learned = set(card.learned_fields)
+    for entry in groups.learning + groups.validating:
+        learned |= {entry.id, entry.label_digest}
+    card = replace(_also_trained_on(card, f"{len(learning)} labelled fields"), learned_fields=tuple(sorted(learned)))
+    return _suited(card, [open_field(folder).days for folder in learning]), Split(learning, validating, testing)
+
+
+def _also_trained_on(card: Card, source: str) -> Card:
+    return replace(card, trained_on=f"{card.trained_on}, then {source}" if card.trained_on else source)
 
 
 def _suited(card: Card, seasons: list[tuple[int, ...]]) -> Card:
@@ -121,7 +140,7 @@ def _blend(network: nn.Module, start: nn.Module, keep: float) -> None:
 
 def _untrained(card: Card, recipe: Recipe) -> Model:
     try:
-        return Model.untrained(card, recipe.pretrained)
+        return Model.untrained(card, pretrained_encoder=recipe.pretrained)
     except (OSError, RuntimeError) as error:
         raise NdsError(
             "The encoder's ImageNet weights could not be downloaded: check the connection, or give --no-pretrained."
@@ -135,9 +154,8 @@ def _test(model: Model, recipe: Recipe, folders: list[Path]) -> tuple[Figure, ..
         flights = field.before(recipe.ahead, model.card.most_flights)
         shown = rescaled(flights, recipe.crop_px, recipe.crop_px) if recipe.crops == "rescale" else flights
         probability = whole_map(runner, shown.colour, shown.valid, shown.days, model.card.horizon(recipe.ahead))
-        return score(
-            resized(probability, *field.label.shape), field.label == 1, field.valid[-1] & ~np.isnan(field.label)
-        )
+        counted = field.valid[-1] & ~np.isnan(field.label)
+        return score(resized(probability, *field.label.shape), field.label == 1, counted)
 
     if not folders:
         return ()
