@@ -45,23 +45,28 @@ automatically-check-for-updates=false
 
 
 def call(*command: str | Path, cwd: Path | None = None, env: dict[str, str] | None = None) -> None:
-    if status := subprocess.call(command, cwd=cwd, env=env):
+    """Runs a command, and exits with its status if it fails."""
+    status = subprocess.call(command, cwd=cwd, env=env)
+    if status:
         sys.exit(status)
 
 
 def run(*command: str | Path, cwd: Path | None = None) -> None:
+    """Runs a command in the environment, which is made first if need be."""
     ensure_environment()
     variables = activated()
-    call(shutil.which(command[0], path=variables["PATH"]) or command[0], *command[1:], cwd=cwd, env=variables)
+    program, *arguments = command
+    call(shutil.which(program, path=variables["PATH"]) or program, *arguments, cwd=cwd, env=variables)
 
 
 def requirements(indent: int) -> list[str]:
-    """From environment.yml, where conda's packages are indented by 2 and pip's by 6."""
+    """The packages in environment.yml at one indent: 2 for conda's and 6 for pip's."""
     listed = (ROOT / "environment.yml").read_text(encoding="utf-8").split("dependencies:")[1]
     return re.findall(rf"^ {{{indent}}}- ([^\s:]+)(?: |$)", listed, re.MULTILINE)
 
 
 def ensure_environment() -> None:
+    """Makes the environment, unless it was already made from the same requirements."""
     stamp = ENV / "made-from.txt"
     wanted = hashlib.sha256(repr((ROOT, requirements(2), requirements(6))).encode()).hexdigest()
     if stamp.exists() and stamp.read_text() == wanted:
@@ -78,6 +83,7 @@ def ensure_environment() -> None:
 
 
 async def install_conda_packages() -> None:
+    """Installs conda's share of the environment. It runs in the Python that has py-rattler."""
     import rattler
 
     records = await rattler.solve(["conda-forge"], requirements(2), virtual_packages=rattler.VirtualPackage.detect())
@@ -85,7 +91,7 @@ async def install_conda_packages() -> None:
 
 
 def activated() -> dict[str, str]:
-    """What conda's activation scripts would set."""
+    """The environment variables that conda's activation scripts would set."""
     prefix = ENV / "Library" if WINDOWS else ENV
     qgis_python = prefix / ("python" if WINDOWS else "share/qgis/python")
     programs = (ENV, ENV / "Scripts", prefix / "bin") if WINDOWS else (prefix / "bin",)
@@ -103,38 +109,55 @@ def activated() -> dict[str, str]:
 
 
 def test(arguments: list[str]) -> None:
+    """Runs every check and test, or with `arguments` only pytest."""
     if not arguments:
         for check in ("ruff check", "ruff format --check", "mypy", "lint-imports"):
             run(*check.split(), cwd=ROOT)
     run("pytest", *arguments, cwd=ROOT)
 
 
+def plugin_sources() -> list[Path]:
+    """The Python files that go in the plugin."""
+    left_out = [ROOT / PACKAGE / part for part in WHEEL_ONLY]
+    return [file for file in sorted((ROOT / PACKAGE).rglob("*.py")) if not any(map(file.is_relative_to, left_out))]
+
+
 def make_zip(folder: Path = ROOT / "dist") -> Path:
+    """Writes the installable plugin into `folder`, and returns the file."""
     metadata = configparser.ConfigParser()
     metadata.read(ROOT / "metadata.txt", encoding="utf-8")
     path = folder / f"{PACKAGE}-{metadata['general']['version']}.zip"
     folder.mkdir(exist_ok=True)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for file in sorted((ROOT / PACKAGE).rglob("*.py")):
-            if not any(file.is_relative_to(ROOT / PACKAGE / part) for part in WHEEL_ONLY):
-                archive.write(file, file.relative_to(ROOT))
+        for file in plugin_sources():
+            archive.write(file, file.relative_to(ROOT))
         for file in [ROOT / "metadata.txt", ROOT / "LICENSE", *sorted((ROOT / "resources").rglob("*.*"))]:
             archive.write(file, PACKAGE / file.relative_to(ROOT))
     return path
 
 
+def translatable(source: str) -> set[str]:
+    """The text to translate in one file. pylupdate would file each under its class, and miss options and stages."""
+    found: list[ast.AST] = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Call):
+            called = ast.unparse(node.func)
+            if re.fullmatch(r"tr|Progress|\w+\.stage", called):
+                found += node.args[:2]
+            elif re.fullmatch(r"(\w+\.)?[Oo]ption", called):
+                found += node.args
+                found += [keyword.value for keyword in node.keywords if keyword.arg in ("label", "help")]
+        elif isinstance(node, ast.Assign) and re.fullmatch(r"\w+_HELP|CAUSES", ast.unparse(node.targets[0])):
+            found += ast.walk(node.value)
+    return {node.value for node in found if isinstance(node, ast.Constant) and isinstance(node.value, str)} - {""}
+
+
 def write_strings(folder: Path = ROOT / "dist") -> Path:
-    """pylupdate would file each under its class, and miss the options and stages that the engine's side defines."""
-    texts = set()
-    for file in (ROOT / PACKAGE).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Call) and re.fullmatch(r"tr|Option|Progress|\w+\.stage", ast.unparse(node.func)):
-                texts |= {argument.value for argument in node.args[:2] if isinstance(argument, ast.Constant)}
-            elif isinstance(node, ast.Assign) and re.fullmatch(r"\w+_HELP|CAUSES", ast.unparse(node.targets[0])):
-                texts |= {part.value for part in ast.walk(node.value) if isinstance(part, ast.Constant)}
+    """Writes the plugin's text into `folder` as a Qt Linguist file, and returns the file."""
+    texts = {text for file in plugin_sources() for text in translatable(file.read_text(encoding="utf-8"))}
     messages = "".join(
         f'<message><source>{escape(text)}</source><translation type="unfinished"/></message>\n'
-        for text in sorted(text for text in texts if isinstance(text, str))
+        for text in sorted(texts)
     )
     folder.mkdir(exist_ok=True)
     path = folder / "crop_stress.ts"
@@ -145,6 +168,7 @@ def write_strings(folder: Path = ROOT / "dist") -> Path:
 
 
 def make_profile(profiles: Path, settings: str = "") -> Path:
+    """Makes a QGIS profile that stays offline, with further `settings` as INI text, and returns its folder."""
     profile = profiles / "profiles/default"
     ini = profile / ("qgis.org" if sys.platform == "darwin" else "QGIS") / "QGIS3.ini"
     if not ini.exists():
@@ -154,7 +178,9 @@ def make_profile(profiles: Path, settings: str = "") -> Path:
 
 
 def open_qgis() -> None:
-    flights, profiles = ROOT / "nds-demo/flights", ROOT / "dist/profile"
+    """Starts QGIS with a fresh copy of the plugin and the demo's flights."""
+    flights = ROOT / "nds-demo/flights"
+    profiles = ROOT / "dist/profile"
     if not flights.exists():
         run("nds", "demo", "--out", flights.parent)
     plugins = make_profile(profiles, f"[PythonPlugins]\n{PACKAGE}=true\n") / "python/plugins"
@@ -164,6 +190,7 @@ def open_qgis() -> None:
 
 
 def main(arguments: list[str]) -> None:
+    """Runs the command that `arguments` name, or prints the help."""
     match arguments:
         case ["demo", *options]:
             run("nds", "demo", *options)

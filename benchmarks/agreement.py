@@ -25,6 +25,7 @@ from nds_plugin.lab.training.scores import iou
 
 
 def show(name, pairs):
+    """Prints how closely the maps of each pair agree."""
     ious, differences = np.transpose(
         [(iou(one > 0.5, other > 0.5), np.abs(one - other).mean()) for one, other in pairs]
     )
@@ -32,31 +33,37 @@ def show(name, pairs):
 
 
 def fields(card, size):
+    """The simulated fields that are tried."""
     return (season_field(simulate([3, seed], size=size, pixel_m=card.pixel_m), card) for seed in range(12))
 
 
-def eager(model, field, bf16=False):
-    inputs = (torch.tensor(np.array([part[-3:]])) for part in (field.colour, field.valid, field.days))
+def eager(model, field, *, bf16=False):
+    """Detect's map from one pass of the network as it was trained."""
+    inputs = (torch.tensor(np.array([part])) for part in (field.colour, field.valid, field.days))
     with torch.no_grad(), torch.autocast("cpu", enabled=bf16):
         return model.network(*inputs)[0, -1, 0].float().sigmoid().numpy() * field.valid[-1]
 
 
 def tiled(runner, field):
-    return whole_map(runner, field.colour[-3:], field.valid[-3:], field.days[-3:], 0)
+    """Detect's map as the engine makes it."""
+    return whole_map(runner, field.colour, field.valid, field.days, horizon=0)
 
 
 def mapped(paths):
+    """The map from a whole run on files."""
     with TemporaryDirectory() as scratch, rasterio.open(ours(paths, scratch) / "probability.tif") as dataset:
         return np.nan_to_num(dataset.read(1))
 
 
 def main(inputs, *others):
+    """Prints a line for each fast path and model."""
     show("overviews", [[mapped(flights(inputs, name)) for name in ("10 cm", "10 cm, overviews")]])
     for model in map(load_model, (SHIPPED_MODEL, *others)):
-        runner, card = Runner(model, "cpu"), model.card
+        runner = Runner(model, "cpu")
+        card = model.card
         for name, size in (("one tile", 256), ("four tiles", runner.tile_px + 288)):
             show(f"{card.name}: {name}", ((tiled(runner, each), eager(model, each)) for each in fields(card, size)))
-        show(f"{card.name}: bf16", ((eager(model, each, True), eager(model, each)) for each in fields(card, 256)))
+        show(f"{card.name}: bf16", ((eager(model, each, bf16=True), eager(model, each)) for each in fields(card, 256)))
 
 
 if __name__ == "__main__":

@@ -19,15 +19,18 @@ from nds_plugin.lab.simulator.season import simulate
 from nds_plugin.records.staging import staged
 
 SIDE_M = 1500
-WEST, NORTH = 450_000, 4_680_000
+WEST = 450_000
+NORTH = 4_680_000
 
 
 def timed(name, work, *arguments, runs=1):
+    """Prints the median time of `work(*arguments)`."""
     seconds = timeit.repeat(lambda: work(*arguments), "import gc; gc.enable()", repeat=runs, number=1)
     print(f"{name:<64}{np.median(seconds):7.2f} s", flush=True)
 
 
 def flights(folder, name):
+    """The flights that `MAKERS[name]` writes, made on first use."""
     if not (folder / name).exists():
         with staged(folder / name) as staging:
             MAKERS[name](folder, staging)
@@ -35,13 +38,15 @@ def flights(folder, name):
 
 
 def place(pixel_m, size):
+    """The rasterio profile of a square at the usual corner."""
     transform = Affine(pixel_m, 0, WEST, 0, -pixel_m, NORTH)
     return {"driver": "GTiff", "crs": "EPSG:32615", "transform": transform, "width": size, "height": size}
 
 
-def _write_field(out, zoom, seed=1, side_m=SIDE_M):
+def _write_field(out, zoom, *, seed=1, side_m=SIDE_M):
     """A simulated field with `zoom` pixels to the metre, and grain that resists compression."""
-    season, size = simulate(seed, size=side_m, pixel_m=1), side_m * zoom
+    season = simulate(seed, size=side_m, pixel_m=1)
+    size = side_m * zoom
     grain = np.random.default_rng(0).integers(8, size=(3, 500, size))
     layout = {"count": 4, "dtype": "uint8", "tiled": True, "compress": "deflate", "zlevel": 1, "alpha": "YES"}
     for day, image, valid in zip(season.days, season.images, season.valid, strict=True):
@@ -52,7 +57,8 @@ def _write_field(out, zoom, seed=1, side_m=SIDE_M):
         ) as file:
             for top in range(0, size, 500):
                 strip = rgba[:, top // zoom : (top + 500) // zoom].repeat(zoom, 1).repeat(zoom, 2)
-                strip[:3] = (strip[:3] + grain) * (strip[3] > 0)
+                rgb, (alpha,) = np.split(strip, [3])
+                rgb[:] = (rgb + grain) * (alpha > 0)
                 file.write(strip, window=Window(0, top, size, 500))
 
 
@@ -65,7 +71,8 @@ def _with_overviews(folder, out):
 def _tenfold(folder, out):
     """Five by two copies, joined by a VRT. They are links, so each is decoded."""
     for path in flights(folder, "10 cm"):
-        size, bands = 10 * SIDE_M, []
+        size = 10 * SIDE_M
+        bands = []
         copies = [out / f"copy{number}-{path.name}" for number in range(10)]
         for copy in copies:
             copy.hardlink_to(path)
@@ -86,7 +93,7 @@ def _tenfold(folder, out):
 
 
 def write_tenfold_boundary(path):
-    """It makes one field of the ten."""
+    """Writes a boundary that makes one field of the ten copies."""
     whole = shapely.box(WEST, NORTH - 2 * SIDE_M, WEST + 5 * SIDE_M, NORTH)
     write_polygons(Features(np.array([whole]), CRS(32615), {}), path)
 
@@ -132,7 +139,7 @@ MAKERS = {
 
 
 def write_speckled(run_folder: Path):
-    """10,000 patches of 16 x 16 m, 30 m apart."""
+    """Writes a map of 10,000 patches of 16 x 16 m, 30 m apart."""
     on = np.arange(1500) % 15 < 8
     with rasterio.open(run_folder / "probability.tif", "w", **place(2, 1500), count=1, dtype="float32") as out:
         out.write(np.outer(on, on).astype(np.float32), 1)

@@ -45,7 +45,8 @@ def measure(model, entries, store):
     """Prints one model's table."""
     runner = loaded(model, "cpu")
     fields = [open_field(store_labelled(entry, runner.card, store)) for entry in entries]
-    rows = [("Painted", *(entry.name for entry in entries))]
+    headings = ("Painted", *(entry.name for entry in entries))
+    rows = []
     found = []
     for name, shape in SHAPES.items():
         pairs = [shares_found(runner, field, shape) for field in fields]
@@ -54,7 +55,7 @@ def measure(model, entries, store):
     rows.append(("Mean", *(f"{share:.0%}" for share in np.mean(found, axis=(0, 2)))))
     alarms = [flagged(runner, field)[(field.label == 0) & field.valid[-1]].mean() for field in fields]
     rows.append(("Unpainted: healthy flagged", *(f"{share:.1%}" for share in alarms)))
-    print(f"{runner.card.name}: {np.mean(found):.0%} found on average\n{table(rows)}\n", flush=True)
+    print(f"{runner.card.name}: {np.mean(found):.0%} found on average\n{table(headings, rows)}\n", flush=True)
 
 
 if __name__ == "__main__":

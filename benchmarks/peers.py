@@ -15,6 +15,7 @@ import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -38,17 +39,21 @@ from nds_plugin.lab.training.recipes import PRESETS
 from nds_plugin.lab.training.samples import season_field
 from nds_plugin.lab.training.scores import iou
 
-TILE, OVERLAP = 512, 64
+TILE = 512
+OVERLAP = 64
 STARTS = [*range(0, SIDE_M - TILE, TILE - OVERLAP), SIDE_M - TILE]
 
 
 def tile_loop(paths, answer, out):
+    """The plain script: reads the flights whole, and averages `answer` over fixed tiles."""
     profile = place(1, SIDE_M)
     grid = {name: profile[name] for name in ("crs", "transform", "width", "height")}
     with ExitStack() as stack:
         datasets = [stack.enter_context(rasterio.open(path)) for path in paths]
         rgba = np.stack([WarpedVRT(dataset, resampling=Resampling.average, **grid).read() for dataset in datasets])
-    colour, valid = np.log(np.maximum(rgba[:, :3], 1, dtype=np.float32) / 110), rgba[:, 3] > 0
+    rgb, alpha = np.split(rgba, [3], axis=1)
+    colour = np.log(np.maximum(rgb, 1, dtype=np.float32) / 110)
+    valid = alpha.squeeze(1) > 0
     total, count = np.zeros((2, SIDE_M, SIDE_M), np.float32)
     for top, left in product(STARTS, STARTS):
         tile = (..., slice(top, top + TILE), slice(left, left + TILE))
@@ -59,6 +64,8 @@ def tile_loop(paths, answer, out):
 
 
 def eager(network, device="cpu"):
+    """An `answer` from torch, with no optimisation."""
+
     def answer(colour, valid):
         with torch.no_grad():
             return network(torch.from_numpy(colour).to(device), torch.from_numpy(valid).to(device), None).cpu().numpy()
@@ -67,16 +74,20 @@ def eager(network, device="cpu"):
 
 
 def on_onnx_runtime(network):
+    """An `answer` from the same network, exported to ONNX Runtime."""
     import onnxruntime
 
-    example, file = (torch.zeros(1, 3, 3, TILE, TILE), torch.ones(1, 3, TILE, TILE, dtype=bool), None), io.BytesIO()
+    example = (torch.zeros(1, 3, 3, TILE, TILE), torch.ones(1, 3, TILE, TILE, dtype=bool), None)
+    file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(network, example, file, input_names=["colour", "seen"], dynamo=False)
+        torch.onnx.export(network, example, file, input_names=["colour", "valid"], dynamo=False)
     session = onnxruntime.InferenceSession(file.getvalue())
-    return lambda colour, valid: session.run(None, {"colour": colour, "seen": valid})[0]
+    return lambda colour, valid: session.run(None, {"colour": colour, "valid": valid})[0]
 
 
 def decode(paths):
+    """Only reads every pixel, which no method can avoid."""
+
     def one(path):
         with rasterio.Env(GDAL_CACHEMAX=64 * 2**20), rasterio.open(path) as dataset:
             for top in range(0, dataset.height, 256):
@@ -86,21 +97,23 @@ def decode(paths):
         list(pool.map(one, paths))
 
 
-def ours(paths, scratch, model=None, ahead=0, cached=False):
+def ours(paths, scratch, model=None, *, ahead=0, cached=False):
+    """Runs Detect or Predict on the CPU, and returns the run's folder."""
     if not cached:
         os.environ["NDS_CACHE"] = mkdtemp(dir=scratch)
     out = Path(mkdtemp(dir=scratch))
-    run(MapJob(tuple(Flight((path,)) for path in paths), out, ahead, model=model, device="cpu"))
+    run(MapJob(tuple(Flight((path,)) for path in paths), out, ahead=ahead, model=model, device="cpu"))
     return out
 
 
 def on_cpu(inputs, scratch, paper):
+    """Prints the times on the CPU."""
     fields = {name: flights(inputs, name) for name in ("1 m", "10 cm", "10 cm, overviews")}
     small = flights(inputs, "small")
     ours(small, scratch)
     for name, paths in fields.items():
         timed(f"{name}: ours, the shipped model", ours, paths, scratch, runs=3)
-        timed(f"{name}: then Predict", ours, paths, scratch, None, 1, True, runs=3)
+        timed(f"{name}: then Predict", partial(ours, ahead=1, cached=True), paths, scratch, runs=3)
         timed(f"{name}: only decoding, two threads", decode, paths, runs=3)
     ours(small, scratch, paper)
     timed("1 m: ours, the paper's network", ours, fields["1 m"], scratch, paper, runs=3)
@@ -112,11 +125,13 @@ def on_cpu(inputs, scratch, paper):
 
 
 def on_device(paper, device):
+    """Prints how a GPU agrees with the CPU, and its times."""
     for path in (SHIPPED_MODEL, paper):
         cpu, gpu = (Runner(load_model(path), name) for name in ("cpu", device))
         field = season_field(simulate(1, size=SIDE_M, pixel_m=1), cpu.card)
         inputs = field.colour, field.valid, field.days, 0
-        exact, fast = whole_map(cpu, *inputs), whole_map(gpu, *inputs)
+        exact = whole_map(cpu, *inputs)
+        fast = whole_map(gpu, *inputs)
         logits = (torch.tensor(answer[field.valid[-1]]).logit(1e-6) for answer in (exact, fast))
         print(
             f"{cpu.card.name} on the {gpu.device_name}: IoU with the CPU {iou(exact > 0.5, fast > 0.5):.4f}, mean"
@@ -135,5 +150,10 @@ if __name__ == "__main__":
         torch.manual_seed(0)
         untrained = Model.untrained(PRESETS["paper"].card("the paper's network"))
         untrained.network.body.recurrent.head.bias.data.fill_(-3)  # or it would flag half the field, speck by speck
-        save_model(untrained, model := Path(folder, "paper.safetensors"))
-        on_device(model, sys.argv[2]) if sys.argv[2:] else on_cpu(Path(sys.argv[1]), Path(folder), model)
+        model = Path(folder, "paper.safetensors")
+        save_model(untrained, model)
+        inputs_folder, *devices = sys.argv[1:]
+        if devices:
+            on_device(model, devices[0])
+        else:
+            on_cpu(Path(inputs_folder), Path(folder), model)

@@ -15,11 +15,13 @@ SIZES_M = (0.3, 0.4, 0.5, 0.65, 0.8)
 
 
 def iou(entry, model, pixel_m):
+    """Detect's IoU on one field whose pixels are taken to be `pixel_m` wide."""
     archive.DATASET_PIXEL_M = pixel_m
     return f"{labelled_trials(entry, model)[0].scores()[MODEL].iou:.2f}"
 
 
 if __name__ == "__main__":
-    dataset, model = map(Path, [*sys.argv[1:], SHIPPED_MODEL][:2])
+    dataset, *models = map(Path, sys.argv[1:])
+    model = models[0] if models else SHIPPED_MODEL
     rows = [(entry.name, *(iou(entry, model, size) for size in SIZES_M)) for entry in archive.find_fields([dataset])]
-    print(table([("Field", *(f"{size} m" for size in SIZES_M)), *rows]))
+    print(table(("Field", *(f"{size} m" for size in SIZES_M)), rows))

@@ -31,7 +31,9 @@ from nds_plugin.lab.training.scores import Score
 from nds_plugin.lab.training.season_files import write_season
 from nds_plugin.records.card import read_card
 
-MARKS, SIZE_PX, PIXEL_M = 10, 400, 2
+MARKS = 10
+SIZE_PX = 400
+PIXEL_M = 2
 # Looks that the simulator never draws: a shift of log colour on each flight, and whether that is stress.
 ODDITIES = {
     "purple stress": ([rgb(0.2, -0.15, 0.1) * share for share in (0.4, 0.7, 1)], True),
@@ -42,27 +44,32 @@ ODDITIES = {
 
 
 def write_odd_field(number, shifts, is_stress, folder):
+    """Writes a simulated field with patches of one of the `ODDITIES`."""
     season = simulate([12, number], size=SIZE_PX, pixel_m=PIXEL_M)
     pattern = Canvas(np.random.default_rng(number), SIZE_PX, PIXEL_M).rough_noise(45)
-    patches = step(pattern - 1.3, 0.15) * season.field * ~ndimage.binary_dilation(season.stressed[-1, 0], iterations=4)
+    patches = step(pattern - 1.3, 0.15) * season.field * ~ndimage.binary_dilation(season.stressed_today, iterations=4)
     images = season.images * np.exp(np.array(shifts) * patches)
     folder.mkdir()
     write_season(replace(season, images=images, stress=np.maximum(season.stress, patches * is_stress)), PIXEL_M, folder)
 
 
 def read_map(folder):
+    """A run's flagged ground, and its rasterio profile."""
     with rasterio.open(folder / "probability.tif") as dataset:
         return dataset.read(1) >= 0.5, dataset.profile
 
 
 def scout(flagged, truth, walked, profile, path):
+    """Writes the marks that a scout would make on the `walked` ground."""
+
     def largest(patches, wanted):
         numbers, _ = ndimage.label(patches & walked)
         outlines, found = polygonize(numbers, profile["transform"])
         outlines = outlines[wanted(ndimage.mean(truth == 1, numbers, found))] if len(found) else outlines
         return list(outlines[np.argsort(-shapely.area(outlines))])
 
-    false, real = largest(flagged, lambda share: share < 0.25), largest(truth == 1, lambda share: share > 0)
+    false = largest(flagged, lambda share: share < 0.25)
+    real = largest(truth == 1, lambda share: share > 0)
     false = false[: max(MARKS // 2, MARKS - len(real))]
     real = real[: MARKS - len(false)]
     verdicts = {"stress": np.array([0] * len(false) + [1] * len(real))}
@@ -70,12 +77,15 @@ def scout(flagged, truth, walked, profile, path):
 
 
 def simulated_ious(model):
+    """The model's pooled IoU on 12 ordinary simulated fields, for each horizon."""
     trials = [[trial.scores()[MODEL] for trial in simulated_trials(n, loaded(model, "cpu"))] for n in range(12)]
     return " ".join(f"{Score.pooled(horizon).iou:.2f}" for horizon in zip(*trials, strict=True))
 
 
 def measure(entry, side, scratch):
-    labelled, model = entry.unpack(scratch / "field", read_card(SHIPPED_MODEL)), scratch / "taught.safetensors"
+    """Teaches on one side of a field, and prints what that does to the other."""
+    labelled = entry.unpack(scratch / "field", read_card(SHIPPED_MODEL))
+    model = scratch / "taught.safetensors"
     job = MapJob(labelled.flights, scratch / "before", boundary=labelled.boundary)
     run(job)
     before, profile = read_map(job.out)
@@ -84,26 +94,28 @@ def measure(entry, side, scratch):
     walked = (columns < np.median(columns[~np.isnan(truth)])) == (side == "west")
     scout(before, truth, walked, profile, scratch / "marks.gpkg")
     started = time.perf_counter()
-    taught = run(TeachJob(job.out, scratch, model.name, scratch / "marks.gpkg"))
+    taught = run(TeachJob(job.out, scratch, model.name, labels=scratch / "marks.gpkg"))
     seconds = time.perf_counter() - started
     run(replace(job, out=scratch / "after", model=model))
-    wrong = [
-        ((flagged != truth) & ~np.isnan(truth) & ~walked).sum() * 4e-4
-        for flagged in (before, read_map(scratch / "after")[0])
-    ]
-    held_out = taught.right and f"{taught.right.before:.0%} to {taught.right.after:.0%}"
+    after, _ = read_map(scratch / "after")
+    counted = ~np.isnan(truth) & ~walked
+    pixel_ha = abs(profile["transform"].determinant) / 10_000
+    wrong_before, wrong_after = ((flagged != truth)[counted].sum() * pixel_ha for flagged in (before, after))
+    held_out = f"{taught.right.before:.0%} to {taught.right.after:.0%}" if taught.right else "untested"
     print(
-        f"{entry.name}, {taught.marks} marks in the {side}: {wrong[0]:.2f} ha wrong, then {wrong[1]:.2f}"
-        f" ({wrong[1] / wrong[0] - 1:+.0%}); held out {held_out};"
+        f"{entry.name}, {taught.marks} marks in the {side}: {wrong_before:.2f} ha wrong, then {wrong_after:.2f}"
+        f" ({wrong_after / wrong_before - 1:+.0%}); held out {held_out};"
         f" {seconds:.0f} s; simulated IoU by horizon {simulated_ious(model)}",
         flush=True,
     )
 
 
 def main(places, folder):
+    """Prints a line for each field and side."""
     print(f"Before teaching: simulated IoU by horizon {simulated_ious(SHIPPED_MODEL)}")
-    for number, (name, oddity) in enumerate({} if places else ODDITIES.items()):
-        write_odd_field(number, *oddity, folder / name)
+    if not places:
+        for number, (name, oddity) in enumerate(ODDITIES.items()):
+            write_odd_field(number, *oddity, folder / name)
     for entry in find_fields(places or [folder]):
         for side in ("west", "east") if places else ("west",):
             with TemporaryDirectory() as scratch:

@@ -25,7 +25,8 @@ from nds_plugin.ui.widgets import NumberBox
 def test_the_zip_meets_the_plugin_repositorys_layout_rules(tmp_path):
     path = build.make_zip(tmp_path)
     with zipfile.ZipFile(path) as archive:
-        names, metadata = archive.namelist(), configparser.ConfigParser()
+        names = archive.namelist()
+        metadata = configparser.ConfigParser()
         metadata.read_string(archive.read("nds_plugin/metadata.txt").decode())
     assert path.stat().st_size < 25_000_000
     assert all(name.startswith("nds_plugin/") and "__pycache__" not in name for name in names)
@@ -124,7 +125,8 @@ def test_the_engines_pins_meet_its_requirements_with_wheels_alone(platform, pyth
 
 def qt6_faults(source):
     """Names that Qt6 dropped, and enum members that are not reached through their enum."""
-    tree, classes = ast.parse(source), {}
+    tree = ast.parse(source)
+    classes = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("qgis."):
             classes |= {name.name: getattr(import_module(node.module), name.name, None) for name in node.names}
@@ -146,6 +148,23 @@ def test_the_qgis_side_is_fit_for_qt6():
         "Qt.Checked",
     ]
     assert [fault for file in PACKAGE.rglob("*.py") for fault in qt6_faults(file.read_text(encoding="utf-8"))] == []
+
+
+def test_the_labels_and_help_of_options_are_extracted_however_they_are_passed():
+    source = """
+BOOM = Option("Boom", "Its width.", 24, unit="m")
+whole: bool = option(False, "Whole boom", help="One rate across it.")
+margin: float = options.option(0, label="Margin", help="Round stress.", flag="--margin")
+other("Not for users")
+"""
+    assert build.translatable(source) == {
+        "Boom",
+        "Its width.",
+        "Whole boom",
+        "One rate across it.",
+        "Margin",
+        "Round stress.",
+    }
 
 
 def test_extracted_strings_can_be_translated(qgis_app, tmp_path, monkeypatch):

@@ -26,14 +26,19 @@ from nds_plugin.worker.interpreter import POINTER, clean_environment, environmen
 from nds_plugin.worker.process import NO_WINDOW, CancelledError, IsCancelled, Report
 
 PINS = RESOURCES / "engine-pins.txt"
-PYTHON, OTHER_PYTHONS = "3.12", ">=3.11,<3.14"
-OLDEST_DRIVER, OLDEST_CAPABILITY = 560, 7.5
+PYTHON = "3.12"
+OTHER_PYTHONS = ">=3.11,<3.14"
+OLDEST_DRIVER = 560
+OLDEST_CAPABILITY = 7.5
 _ENVIRONMENTS = ("a", "b")  # the one in use is left alone until its successor works
-_OURS = (*_ENVIRONMENTS, "cache", "python", f"uv-{uv.VERSION}")
+_UV_FOLDER = f"uv-{uv.VERSION}"
+_OURS = (*_ENVIRONMENTS, "cache", "python", _UV_FOLDER)
 
 
 @dataclass(frozen=True)
 class Plan:
+    """Where to set the engine up, and from what."""
+
     home: Path
     cuda: bool = False
     wheels: Path | None = None  # a folder to install from, with no network
@@ -41,15 +46,20 @@ class Plan:
 
     @property
     def download_gb(self) -> float:
+        """About how much is downloaded."""
         return 3 if self.cuda else 0.4
 
     @property
     def disk_gb(self) -> float:
+        """The free space that set-up needs."""
         return 8 if self.cuda else 2
 
 
 def install(plan: Plan, examine: Callable[[Path], Diagnosis], report: Report, is_cancelled: IsCancelled) -> Path:
-    """Returns the Python, once it has run the model. What was downloaded is kept until then, so a new try resumes."""
+    """Sets the engine up and returns its Python, once `examine` has found no problem with it.
+
+    What was downloaded is kept until then, so a new try resumes.
+    """
     folder = next(plan.home / name for name in _ENVIRONMENTS if plan.home / name != environment_in_use(plan.home))
     python = python_in(folder)
     watch = _Watch(plan, report, is_cancelled)
@@ -57,14 +67,15 @@ def install(plan: Plan, examine: Callable[[Path], Diagnosis], report: Report, is
         plan.home.mkdir(parents=True, exist_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
         require_space(plan.home, round(plan.disk_gb * 1e9) - _size(plan.home / "cache"))
-        program = uv.fetch(plan.home / _OURS[-1], plan.wheels, plan.proxy, watch.stage("Getting the installer"))
+        program = uv.fetch(plan.home / _UV_FOLDER, plan.wheels, plan.proxy, watch.stage("Getting the installer"))
         _make_environment(program, folder, plan, watch.stage("Getting Python"))
         libraries = "--requirements", PINS, "--only-binary", ":all:", "--compile-bytecode", *_sources(plan)
         uv.run([program, "pip", "install", "--python", python, *libraries], _variables(plan), watch.stage("Installing"))
     except (uv.CommandError, OSError) as error:
         raise NdsError(f"The engine was not set up ({_gist(str(error))}): {remedy(str(error))}.") from error
     report(Progress("Trying the model", 0.95))
-    if problem := examine(python).problem:
+    problem = examine(python).problem
+    if problem:
         raise NdsError(problem)
     (plan.home / POINTER).write_text(folder.name)
     for name in {*_ENVIRONMENTS, "cache"} - {folder.name}:
@@ -73,7 +84,7 @@ def install(plan: Plan, examine: Callable[[Path], Diagnosis], report: Report, is
 
 
 def remove(home: Path) -> bool:
-    """Only what set-up put there. True if all of it has gone."""
+    """Deletes what set-up put in `home`, and nothing else. True if all of it has gone."""
     (home / POINTER).unlink(missing_ok=True)
     for name in _OURS:
         shutil.rmtree(home / name, ignore_errors=True)
@@ -83,21 +94,24 @@ def remove(home: Path) -> bool:
 
 
 def suitable_card() -> str | None:
-    """The name of an NVIDIA card whose driver and age suit the pinned torch."""
-    if not (tool := shutil.which("nvidia-smi")):
+    """The name of an NVIDIA GPU whose driver and age suit the pinned torch, if there is one."""
+    tool = shutil.which("nvidia-smi")
+    if not tool:
         return None
     query = tool, "--query-gpu=driver_version,compute_cap,name", "--format=csv,noheader"
     try:
         listed = subprocess.check_output(query, text=True, timeout=10, creationflags=NO_WINDOW)  # nosec B603
     except (OSError, subprocess.SubprocessError):
         return None
-    cards = re.findall(r"^(\d+)[\d.]*, (\d+\.\d+), (.+)$", listed, re.MULTILINE)
-    fit = (name for driver, age, name in cards if int(driver) >= OLDEST_DRIVER and float(age) >= OLDEST_CAPABILITY)
-    return next(fit, None)
+    gpus = re.findall(r"^(\d+)[\d.]*, (\d+\.\d+), (.+)$", listed, re.MULTILINE)
+    for driver, capability, name in gpus:
+        if int(driver) >= OLDEST_DRIVER and float(capability) >= OLDEST_CAPABILITY:
+            return str(name)
+    return None
 
 
 def qgis_proxy() -> dict[str, str]:
-    """As environment variables. Where QGIS follows the system's proxy, so does uv."""
+    """QGIS's proxy, as environment variables. Where QGIS follows the system's proxy, so does uv."""
     manager = QgsNetworkAccessManager.instance()
     proxy = manager.fallbackProxy()
     if not proxy.hostName() or proxy.type() in (QNetworkProxy.ProxyType.DefaultProxy, QNetworkProxy.ProxyType.NoProxy):
@@ -113,9 +127,12 @@ class _Watch:
     """uv draws its progress only on a terminal, so ours is how much has arrived on the disk."""
 
     def __init__(self, plan: Plan, report: Report, is_cancelled: IsCancelled) -> None:
-        self.plan, self.report, self.is_cancelled = plan, report, is_cancelled
+        self.plan = plan
+        self.report = report
+        self.is_cancelled = is_cancelled
 
     def stage(self, name: str) -> uv.Tick:
+        """A tick that reports progress under `name`, and raises when the user cancels."""
         measured = 0.0
 
         def tick() -> None:
@@ -164,7 +181,9 @@ def _gist(output: str) -> str:
     text = re.sub(r"//[^/@\s]+@", "//", output)
     error = re.split(r"(?m)^(?:error:|\s*\u00d7)", text)[-1].partition("hint:")[0]
     first, *causes = re.sub(r"[\u2500-\u25ff]", "", error).split("Caused by:")
-    return textwrap.shorten(": ".join(part.strip() for part in (first, *causes[:1], *causes[1:][-1:])), 400)
+    if len(causes) > 2:
+        causes = [causes[0], causes[-1]]
+    return textwrap.shorten(": ".join(part.strip() for part in (first, *causes)), 400)
 
 
 def _size(folder: Path) -> int:

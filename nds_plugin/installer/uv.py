@@ -11,7 +11,7 @@ import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, cast
 
@@ -48,12 +48,14 @@ Tick = Callable[[], None]  # called often while waiting; it raises to cancel
 
 
 class CommandError(Exception):
-    """With what the command printed."""
+    """A command failed. The message is what it printed."""
 
 
 def build_for_this_computer() -> str:
-    """An Intel QGIS on an Apple processor can start native programs, and its kernel's name gives that away."""
-    system, machine = platform.system(), "arm64" if "ARM64" in platform.version() else platform.machine().lower()
+    """The key in `HASHES` for this computer. Raises `NdsError` where the engine cannot run."""
+    system = platform.system()
+    # An Intel QGIS on an Apple processor can start native programs, and its kernel's name gives that away.
+    machine = "arm64" if "ARM64" in platform.version() else platform.machine().lower()
     builds = {
         ("Windows", "amd64"): "x86_64-pc-windows-msvc.zip",
         ("Windows", "arm64"): "x86_64-pc-windows-msvc.zip",  # emulated, as QGIS itself is
@@ -67,15 +69,21 @@ def build_for_this_computer() -> str:
 
 
 def fetch(folder: Path, wheels: Path | None, proxy: dict[str, str], tick: Tick) -> Path:
-    """From the folder of wheels if there is one; else from its makers' release or, failing that, through pip."""
-    program, build, faults = folder / PROGRAM, build_for_this_computer(), list[str]()
+    """Puts uv in `folder`, unless it is there, and returns the program.
+
+    It comes from the folder of wheels if there is one; else from its makers' release or, failing that, through pip.
+    """
+    program = folder / PROGRAM
+    build = build_for_this_computer()
+    faults: list[str] = []
     if program.exists():
         return program
     archives = (path.read_bytes() for path in wheels.glob("uv-*")) if wheels else _downloads(build, proxy, tick, faults)
     for archive in archives:
         if hashlib.sha256(archive).hexdigest() in HASHES[build]:
             folder.mkdir(parents=True, exist_ok=True)
-            (draft := folder / "draft").write_bytes(_program_in(archive))
+            draft = folder / "draft"
+            draft.write_bytes(_program_in(archive))
             draft.chmod(0o700)
             return draft.replace(program)
         faults.append("a copy was not the one expected, and was not used")
@@ -85,6 +93,7 @@ def fetch(folder: Path, wheels: Path | None, proxy: dict[str, str], tick: Tick) 
 
 
 def run(command: list[str | Path], variables: dict[str, str], tick: Tick) -> None:
+    """Runs a command to its end, calling `tick` meanwhile. Raises `CommandError` if it fails."""
     with TemporaryFile() as log:
         with subprocess.Popen(  # nosec B603
             command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=variables, creationflags=NO_WINDOW
@@ -113,13 +122,16 @@ def _downloads(build: str, proxy: dict[str, str], tick: Tick, faults: list[str])
             wanted = f"uv=={VERSION}", "--no-deps", "--only-binary", ":all:", "--no-cache-dir"
             run([python, "-m", "pip", "download", *wanted, "--dest", folder], os.environ | proxy, tick)
         except (CommandError, OSError) as error:
-            faults.append(str(error).strip().rpartition("\n")[2])
+            _, _, last_line = str(error).strip().rpartition("\n")
+            faults.append(last_line)
         yield from map(Path.read_bytes, Path(folder).iterdir())
 
 
 def _download(address: str, tick: Tick) -> bytes:
     """Through QGIS, so that its proxy and certificates apply."""
-    request, feedback, timer = QgsBlockingNetworkRequest(), QgsFeedback(), QTimer()
+    request = QgsBlockingNetworkRequest()
+    feedback = QgsFeedback()
+    timer = QTimer()
 
     def watch() -> None:
         try:
@@ -129,7 +141,7 @@ def _download(address: str, tick: Tick) -> bytes:
 
     timer.timeout.connect(watch)
     timer.start(round(1000 * POLL_S))
-    status = request.get(QNetworkRequest(QUrl(address)), True, feedback)
+    status = request.get(QNetworkRequest(QUrl(address)), forceRefresh=True, feedback=feedback)
     timer.stop()
     tick()
     if status != QgsBlockingNetworkRequest.ErrorCode.NoError:
@@ -140,6 +152,6 @@ def _download(address: str, tick: Tick) -> bytes:
 def _program_in(archive: bytes) -> bytes:
     if zipfile.is_zipfile(io.BytesIO(archive)):
         with zipfile.ZipFile(io.BytesIO(archive)) as zipped:
-            return zipped.read(next(name for name in zipped.namelist() if name.rpartition("/")[2] == PROGRAM))
+            return zipped.read(next(name for name in zipped.namelist() if PurePosixPath(name).name == PROGRAM))
     with tarfile.open(fileobj=io.BytesIO(archive)) as tarred:
         return cast(IO[bytes], tarred.extractfile(next(item for item in tarred if item.name.endswith("/uv")))).read()

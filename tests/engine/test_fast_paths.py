@@ -27,7 +27,8 @@ from tests.fields import flights
 
 def test_another_call_decodes_only_the_flight_that_is_new(paths, tmp_path, monkeypatch):
     monkeypatch.setenv("NDS_CACHE", str(tmp_path))
-    decoded, decode = [], resample.read_bins
+    decoded = []
+    decode = resample.read_bins
     monkeypatch.setattr(
         resample, "read_bins", lambda source, *rest: decoded.append(source.path) or decode(source, *rest)
     )
@@ -40,7 +41,8 @@ def test_the_cache_is_bounded_but_spares_what_another_process_may_be_reading(tmp
     for number in range(14):
         (tmp_path / f"{number:024}.tif").write_bytes(bytes(10))
         os.utime(tmp_path / f"{number:024}.tif", (0, time.time() - number - 2 * cache.IN_USE_S * (number >= 11)))
-    (mine := tmp_path / "mine.tif").touch()
+    mine = tmp_path / "mine.tif"
+    mine.touch()
     os.utime(mine, (0, 0))
     cache.trim(tmp_path)
     mine.unlink()

@@ -12,7 +12,8 @@ from nds_plugin.engine.models.folding import folded
 from nds_plugin.engine.models.paper import LAYOUTS
 from nds_plugin.lab.training.recipes import PRESETS
 
-SHIPPED, SMALL = PRESETS["default"].card(""), PRESETS["paper"].reduced().card("")
+SHIPPED = PRESETS["default"].card("")
+SMALL = PRESETS["paper"].reduced().card("")
 CARDS = {
     "default": SHIPPED,
     "taught": replace(SHIPPED, architecture=replace(SHIPPED.architecture, taught_channels=8)),
@@ -46,6 +47,7 @@ def test_folding_keeps_the_logits(name, monkeypatch):
     colour = torch.randn(2, flights, 3, 64, 96) * torch.tensor([0.2, 0.3]).view(2, 1, 1, 1, 1)
     inputs = colour, torch.rand_like(colour[:, :, 0]) < 0.9, 10 * torch.arange(flights).expand(2, -1)
     model = lively(CARDS[name], inputs)
-    fast, eager = folded(model)(*inputs), model.network(*inputs)
+    fast = folded(model)(*inputs)
+    eager = model.network(*inputs)
     assert eager.std((-2, -1)).min() > 0.01
     torch.testing.assert_close(fast, eager, atol=1e-3, rtol=0)

@@ -5,12 +5,14 @@ from hypothesis import strategies as st
 from nds_plugin.engine.geo.grid import Grid, utm_epsg
 from nds_plugin.engine.inference.tiles import Tiling
 
-corners, sides = st.integers(-500, 500), st.integers(1, 200)
+corners = st.integers(-500, 500)
+sides = st.integers(1, 200)
 grids = st.builds(Grid, st.just(32615), st.just(1.5), corners, corners, sides, sides)
 
 
 def assemble(tiling, answers):
-    whole, writes = np.full(tiling.area.shape, np.nan), np.zeros(tiling.area.shape, int)
+    whole = np.full(tiling.area.shape, np.nan)
+    writes = np.zeros(tiling.area.shape, int)
     for strip, values in tiling.blend(answers):
         whole[strip.slices_in(tiling.area)] = values
         writes[strip.slices_in(tiling.area)] += 1

@@ -50,7 +50,8 @@ def write_wheel(folder, name, files):
         "WHEEL": "Wheel-Version: 1.0\n",
         "RECORD": "",
     }
-    with zipfile.ZipFile(path := folder / f"{name}-1-py3-none-any.whl", "w") as wheel:
+    path = folder / f"{name}-1-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
         for file, contents in (files | {f"{name}-1.dist-info/{file}": text for file, text in about.items()}).items():
             wheel.writestr(file, contents)
     return path
@@ -58,8 +59,10 @@ def write_wheel(folder, name, files):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    root, program = tmp_path_factory.mktemp("site"), Path(shutil.which("uv"))
-    with tarfile.open(release := root / f"uv-{uv.build_for_this_computer()}", "w:gz", compresslevel=0) as archive:
+    root = tmp_path_factory.mktemp("site")
+    program = Path(shutil.which("uv"))
+    release = root / f"uv-{uv.build_for_this_computer()}"
+    with tarfile.open(release, "w:gz", compresslevel=0) as archive:
         archive.add(program, "uv-build/uv")
     wheel = write_wheel(root / "wheels", "uv", {"uv-1.data/scripts/uv": program.read_bytes()})
     loan = f"{sysconfig.get_path('purelib')}\nimport os; os.environ['PROJ_DATA'] = {os.environ['PROJ_DATA']!r}"

@@ -1,6 +1,7 @@
 """The commands that make and judge models."""
 
 import shlex
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -156,7 +157,7 @@ def _adjusted(recipe: Recipe, steps: int | None, *, reduced: bool, pretrained: b
     return replace(recipe, steps=steps or recipe.steps, pretrained=recipe.pretrained and pretrained)
 
 
-def _command(verb: str, fields: list[Path] | None, seed: int, chosen: dict[str, object]) -> str:
+def _command(verb: str, fields: list[Path] | None, seed: int, chosen: Mapping[str, object]) -> str:
     """For the card. It names files without their folders, since models get passed around."""
     words = ["nds", verb, *(place.absolute().name for place in fields or ())]
     for name, value in chosen.items():

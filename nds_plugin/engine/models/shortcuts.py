@@ -100,8 +100,8 @@ class _InBlocks(nn.Module):
         answers = steps[0].new_empty(len(steps), batch, self.recurrent.head.out_channels, rows, columns)
         for corner in product(range(0, rows, size), range(0, columns, size)):
             down, across = (slice(start, start + size) for start in corner)
-            wider = [slice(max(start - reach, 0), start + size + reach) for start in corner]
-            inner = [slice(min(start, reach), min(start, reach) + size) for start in corner]
-            block = self.recurrent([step[..., *wider] for step in steps])
-            answers[..., down, across] = torch.stack(block)[..., *inner]
+            read_rows, read_columns = [slice(max(start - reach, 0), start + size + reach) for start in corner]
+            kept_rows, kept_columns = [slice(min(start, reach), min(start, reach) + size) for start in corner]
+            block = self.recurrent([step[..., read_rows, read_columns] for step in steps])
+            answers[..., down, across] = torch.stack(block)[..., kept_rows, kept_columns]
         return list(answers)

@@ -135,7 +135,7 @@ def _poor_soil(canvas: Canvas, layout: Layout) -> Floats:
 def _wide_patch(canvas: Canvas, layout: Layout) -> Floats:
     """A whole hollow or soil type, up to 260 m across."""
     shape = _blob(canvas, *layout.somewhere(canvas), canvas.between(45, 130))
-    return shape * np.clip(1 + canvas.between(0, 0.25) * canvas.rough_noise(50), 0.3, None)
+    return np.asarray(shape * np.clip(1 + canvas.between(0, 0.25) * canvas.rough_noise(50), 0.3, None))
 
 
 def _missed_block(canvas: Canvas, layout: Layout) -> Floats:

@@ -5,8 +5,9 @@ import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 import rasterio
@@ -182,7 +183,7 @@ def _is_picture(name: str) -> bool:
 
 def _digest(file: Folder) -> str:
     with file.open("rb") as opened_file:
-        return hashlib.file_digest(opened_file, "sha256").hexdigest()[:12]  # type: ignore[arg-type]
+        return hashlib.file_digest(cast(BufferedIOBase, opened_file), "sha256").hexdigest()[:12]
 
 
 def _search(folder: Folder) -> Iterator[Entry]:

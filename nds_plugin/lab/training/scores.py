@@ -51,8 +51,8 @@ class Score:
         truth = stressed & counted
         found = _patches_hit(truth, flagged)
         self.patches += len(found)
-        self.found += np.count_nonzero(found)
-        self.falsely_raised += np.count_nonzero(~_patches_hit(flagged, truth))
+        self.found += int(found.sum())
+        self.falsely_raised += int((~_patches_hit(flagged, truth)).sum())
         if not counted.any():
             return
         target = torch.tensor(truth[counted], dtype=torch.uint8)
