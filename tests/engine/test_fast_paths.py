@@ -21,7 +21,6 @@ from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.requests import MapJob
 from nds_plugin.lab.simulator.season import simulate
 from nds_plugin.lab.training.samples import season_field
-from nds_plugin.lab.training.scores import iou
 from tests.fields import flights
 
 
@@ -62,21 +61,6 @@ def test_the_fused_gates_are_the_textbook_convlstm():
         cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
         state = output_gate.sigmoid() * cell.tanh()
         torch.testing.assert_close(fused, state)
-
-
-def test_tiles_match_one_eager_pass_wherever_their_origin_lies():
-    """A hard field, which fails with a gentler taper."""
-    model = load_model(SHIPPED_MODEL)
-    field = season_field(simulate(10, size=1152, pixel_m=2), model.card)
-    for shift in (0, 192):
-        moved = [np.pad(part, [(0, 0)] * (part.ndim - 2) + [(shift, 0)] * 2) for part in (field.colour, field.valid)]
-        with torch.no_grad():
-            eager = model.network(*(torch.tensor(np.array([part])) for part in (*moved, field.days)))
-        whole = eager[0, -1, 0].sigmoid().numpy() * moved[1][-1]
-        tiled = whole_map(Runner(model, "cpu"), *moved, field.days, 0)
-        assert (whole > 0.5).sum() > 500
-        assert iou(tiled > 0.5, whole > 0.5) >= 0.99
-        assert np.abs(tiled - whole).mean() < 0.005
 
 
 def test_the_lanes_and_batches_of_a_gpu_give_the_same_map():

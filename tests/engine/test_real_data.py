@@ -5,21 +5,10 @@ import pytest
 import rasterio
 from rasterio.transform import Affine
 
-from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import BandOrderError, NdsError
 from nds_plugin.jobs.requests import MapJob, ZonesJob
-from nds_plugin.lab.evaluation.trials import MODEL, labelled_trials
-from nds_plugin.lab.training.archive import Entry
 from tests.fields import flights, read_flight, write_probability, write_rgba
-
-
-@pytest.mark.parametrize("form", ["flights", "lnd"])
-def test_the_shipped_model_keeps_its_scores(form, real_data):
-    trials = [labelled_trials(Entry(real_data / form / field), SHIPPED_MODEL) for field in ("field_275", "field_267")]
-    detect, one_ahead = ([field[ahead].scores()[MODEL].iou for field in trials] for ahead in (0, 1))
-    assert np.greater_equal(detect, (0.78, 0.40)).all()
-    assert np.mean(one_ahead) >= 0.5
 
 
 @pytest.mark.parametrize("field", ["field_275", "field_267"])

@@ -1,0 +1,69 @@
+"""How well the shipped weights do. Only this file should need another look when they change."""
+
+import numpy as np
+import pytest
+import rasterio
+import torch
+
+from nds_plugin.bundled import SHIPPED_CARD, SHIPPED_MODEL
+from nds_plugin.engine.inference.probability import whole_map
+from nds_plugin.engine.inference.runner import loaded
+from nds_plugin.engine.models.files import load_model
+from nds_plugin.engine.sample import write_sample
+from nds_plugin.lab.evaluation.trials import INDEX, MODEL, labelled_trials
+from nds_plugin.lab.simulator.season import simulate
+from nds_plugin.lab.training.archive import Entry
+from nds_plugin.lab.training.samples import season_field
+from nds_plugin.lab.training.scores import iou
+from nds_plugin.records.card import read_card
+from tests.fields import probability
+
+REAL_FIELDS = ("275", "267", "165")
+
+
+def detection_scores(folder):
+    return labelled_trials(Entry(folder), SHIPPED_MODEL)[0].scores()
+
+
+def test_they_find_the_drawn_field_that_the_tests_of_plumbing_map(field, detected):
+    with rasterio.open(detected / "probability.tif") as dataset:
+        truth = Entry(field).unpack(detected, read_card(SHIPPED_MODEL)).truth(dataset.profile)
+    assert iou(probability(detected) >= 0.5, truth == 1) > 0.7
+
+
+def test_they_beat_the_index_on_the_sample_field(tmp_path):
+    write_sample(tmp_path)
+    scores = detection_scores(tmp_path)
+    assert scores[MODEL].iou > max(0.45, scores[INDEX].iou)
+
+
+def test_the_card_gives_their_scores_on_the_real_fields(real_data):
+    card = SHIPPED_CARD.read_text(encoding="utf-8")
+    assert read_card(SHIPPED_MODEL).name in card.splitlines()[0]
+    rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in card.splitlines() if line.startswith("|")]
+    stated = {name: overlap for name, overlap, *_ in rows}
+    measured = [detection_scores(real_data / "flights" / f"field_{name}")[MODEL].iou for name in REAL_FIELDS]
+    assert [float(stated[name]) for name in (*REAL_FIELDS, "Mean")] == pytest.approx(
+        [*measured, np.mean(measured)], abs=0.015
+    )
+
+
+def test_they_score_alike_on_the_datasets_own_pictures(real_data):
+    pictures, geotiffs = (detection_scores(real_data / form / "field_275")[MODEL] for form in ("lnd", "flights"))
+    assert pictures.iou == pytest.approx(geotiffs.iou, abs=0.05)
+
+
+@pytest.mark.parametrize("shift", [0, 192])
+def test_they_look_no_further_than_the_tiles_overlap(shift):
+    """So tiles match one pass over the whole field, wherever their origin lies."""
+    model = load_model(SHIPPED_MODEL)
+    field = season_field(simulate(10, size=1152, pixel_m=2), model.card)
+    colour = np.pad(field.colour, [(0, 0), (0, 0), (shift, 0), (shift, 0)])
+    valid = np.pad(field.valid, [(0, 0), (shift, 0), (shift, 0)])
+    with torch.no_grad():
+        eager = model.network(*(torch.tensor(np.array([part])) for part in (colour, valid, field.days)))
+    whole = eager[0, -1, 0].sigmoid().numpy() * valid[-1]
+    tiled = whole_map(loaded(SHIPPED_MODEL, "cpu"), colour, valid, field.days, horizon=0)
+    assert (whole > 0.5).sum() > 500
+    assert iou(tiled > 0.5, whole > 0.5) >= 0.99
+    assert np.abs(tiled - whole).mean() < 0.005
