@@ -6,6 +6,7 @@ __version__ = "0.2.1"
 
 
 def classFactory(iface: Any) -> Any:
+    """The plugin, as QGIS asks for it."""
     from nds_plugin.plugin import Plugin
 
     return Plugin(iface)

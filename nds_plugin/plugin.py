@@ -21,6 +21,8 @@ MENU = "Crop Stress"
 
 
 class Plugin:
+    """What QGIS loads and unloads."""
+
     def __init__(self, iface: QgisInterface | None) -> None:
         self.iface: QgisInterface = iface  # None in qgis_process, which calls only initProcessing
         self.translator = install_translator()
@@ -30,11 +32,13 @@ class Plugin:
         self._engine: Engine | None = None
 
     def initProcessing(self) -> None:
+        """Registers the algorithms."""
         if self.provider is None:
             self.provider = Provider(self.engine)
             QgsApplication.processingRegistry().addProvider(self.provider)
 
     def initGui(self) -> None:
+        """Adds the menu entries and the button."""
         self.initProcessing()
         show = self._add_action("Show", tr("Detect and Predict…"), self.show_dock)
         show.setIcon(QIcon(str(ICON)))
@@ -46,7 +50,7 @@ class Plugin:
         self.iface.layerTreeView().contextMenuAboutToShow.connect(self._offer_detect)
 
     def engine(self) -> "Engine":
-        """One worker serves the dock and Processing."""
+        """The engine, made on first use."""
         if self._engine is None:
             from nds_plugin.worker.engine import Engine
 
@@ -54,15 +58,18 @@ class Plugin:
         return self._engine
 
     def show_dock(self) -> "Dock":
+        """The dock, made on first use and brought into view."""
         if self.dock is None:
             from nds_plugin.ui.dock import Dock
 
-            self.dock = Dock(self.iface, self.engine())
+            self.dock = Dock(self.iface.mapCanvas(), self.iface.layerTreeView(), self.engine())
+            self.iface.projectRead.connect(self.dock.continuity.restore)
             self.iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         self.dock.setUserVisible(True)
         return self.dock
 
     def unload(self) -> None:
+        """Takes everything out of QGIS again, and ends the worker."""
         if self.actions:
             self.iface.layerTreeView().contextMenuAboutToShow.disconnect(self._offer_detect)
         for action in self.actions:
@@ -70,6 +77,7 @@ class Plugin:
             self.iface.removeToolBarIcon(action)
             action.deleteLater()
         if self.dock is not None:
+            self.iface.projectRead.disconnect(self.dock.continuity.restore)
             self.dock.shut_down()
             self.iface.removeDockWidget(self.dock)
             self.dock.deleteLater()
@@ -77,7 +85,10 @@ class Plugin:
             self._engine.close()
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(self.provider)
-        self.dock, self.provider, self._engine, self.actions = None, None, None, []
+        self.dock = None
+        self.provider = None
+        self._engine = None
+        self.actions = []
 
     def _add_action(self, name: str, text: str, act: Callable[[], object]) -> QAction:
         action = QAction(text, self.iface.mainWindow())

@@ -10,11 +10,12 @@ FOLDER = RESOURCES / "i18n"
 
 
 def tr(text: str) -> str:
+    """`text` in the user's language."""
     return str(QgsApplication.translate(CONTEXT, text))
 
 
 def install_translator() -> QTranslator:
-    """It is in force for as long as the caller keeps it."""
+    """Loads the translation, which is in force for as long as the caller keeps it."""
     translator = QTranslator()
     if translator.load(QLocale(QgsApplication.locale()), "crop_stress", "_", str(FOLDER)):
         QgsApplication.installTranslator(translator)

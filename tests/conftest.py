@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,12 @@ def detected(paths, tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "detect"
     run(MapJob(flights(paths), out))
     return out
+
+
+@pytest.fixture
+def own_run(detected, tmp_path):
+    """A copy of that run, for a test that marks, zones or exports it."""
+    return shutil.copytree(detected, tmp_path / "run")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,9 @@
 """Making and comparing rasters and polygons for tests."""
 
+from pathlib import Path
+
 import numpy as np
+import pyogrio
 import pytest
 import rasterio
 import shapely
@@ -9,10 +12,11 @@ from rasterio.transform import Affine
 from rasterio.vrt import WarpedVRT
 
 from nds_plugin.engine.cli import main
-from nds_plugin.engine.geo.vectors import Features, write_polygons
+from nds_plugin.engine.geo.vectors import Features, read_polygons, write_polygons
 from nds_plugin.jobs.requests import Flight
 from nds_plugin.lab.training.scores import iou
 
+STORED = Path(__file__).with_name("stored")
 SEED = 1
 PIXEL_M = 0.5
 EPSG = 32615
@@ -67,6 +71,44 @@ def write_shapes(path, shapes, epsg=EPSG, **columns):
 def box(left, top, right, bottom):
     """In metres from the top left corner of the test rasters."""
     return shapely.box(WEST + left, NORTH - bottom, WEST + right, NORTH - top)
+
+
+def spot(right, down):
+    return shapely.Point(WEST + right, NORTH - down)
+
+
+def wgs84(shape):
+    """As WKT."""
+    return Features(np.array([shape]), CRS(EPSG), {}).to_crs(4326).geometries[0].wkt
+
+
+def write_notes(path, *notes):
+    """Each is a shape, its stress and its cause."""
+    shapes, stress, causes = zip(*notes, strict=True)
+    columns = [np.array(stress), np.array(causes, object)]
+    path.unlink(missing_ok=True)
+    place = {"geometry_type": "Unknown", "crs": f"EPSG:{EPSG}"}
+    pyogrio.raw.write(str(path), shapely.to_wkb(shapes), columns, ["stress", "cause"], **place)
+    return path
+
+
+def patch_at(run, right, down):
+    patches = read_polygons(run / "stress.gpkg").geometries
+    (patch,) = patches[shapely.intersects(patches, spot(right, down))]
+    return patch
+
+
+def share_at(rate, path, shape):
+    """How much of `shape` the zones or the export in `path` give that rate."""
+    zones = read_polygons(path).to_crs(EPSG).areas()
+    chosen = zones.geometries[np.isclose(zones.columns["rate"], rate)]
+    return shapely.area(shapely.intersection(chosen, shape)).sum() / shape.area
+
+
+def ground(name, path):
+    """The zones of that class, as one shape."""
+    zones = read_polygons(path).to_crs(EPSG).areas()
+    return shapely.union_all(zones.geometries[zones.columns["class"] == name])
 
 
 def probability(run, like=None):

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from nds_plugin.agronomy.measures import US
 from nds_plugin.jobs.dates import date_in_path, date_in_text
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.errors import Failure, NdsError, StaleZonesError
 from nds_plugin.jobs.protocol import from_line, to_line
 from nds_plugin.jobs.requests import Flight, MapJob
 from nds_plugin.jobs.zoning import ZoneSettings
-from nds_plugin.records.staging import require_space, staged
 
 
 @pytest.mark.parametrize(
@@ -68,17 +68,9 @@ def test_a_job_survives_the_pipe():
     assert from_line(to_line(job)) == job
 
 
-def test_too_little_space_is_refused_beforehand(tmp_path):
-    with pytest.raises(NdsError, match="too full"):
-        require_space(tmp_path, 10**18)
-
-
-def test_staged_files_appear_together_or_not_at_all(tmp_path):
-    (tmp_path / "b").write_text("mine")
-    with pytest.raises(NdsError, match="already exists"), staged(tmp_path) as staging:
-        (staging / "a").touch()
-        (staging / "b").touch()
-    with pytest.raises(KeyboardInterrupt), staged(tmp_path / "new/run") as staging:
-        (staging / "a").touch()
-        raise KeyboardInterrupt
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"b": "mine"}
+def test_a_failure_keeps_its_kind_and_its_values_through_the_pipe():
+    sent = StaleZonesError("{name} treats {size:area}.", name="{0} {x", size=1)
+    error = from_line(to_line(Failure.of(sent))).error()
+    assert (type(error), error.notice.values["size"]) == (StaleZonesError, 1)
+    assert (str(error), error.text(US)) == ("{0} {x treats 1.00 ha.", "{0} {x treats 2.47 ac.")
+    assert str(from_line(to_line(Failure.of(NdsError("a{b}.tif")))).error()) == "a{b}.tif"

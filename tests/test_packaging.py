@@ -19,7 +19,7 @@ from nds_plugin.bundled import PACKAGE
 from nds_plugin.installer.install import PINS
 from nds_plugin.jobs.options import BOOM
 from nds_plugin.ui.map_panel import MapPanel
-from nds_plugin.ui.widgets import NumberBox
+from nds_plugin.ui.number_box import NumberBox
 
 
 def test_the_zip_meets_the_plugin_repositorys_layout_rules(tmp_path):

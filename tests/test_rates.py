@@ -1,12 +1,15 @@
 import pytest
 
+from nds_plugin.agronomy.causes import is_treatable, nutrients_in, plain_cause
+from nds_plugin.agronomy.machines import Limits, Machine
+from nds_plugin.agronomy.products import Product
 from nds_plugin.agronomy.totals import Costs, RateArea, Totals
-from nds_plugin.agronomy.units import UNITS, Product
+from nds_plugin.agronomy.units import UNITS
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.rates import Rates, describe, doubt_about
+from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.zoning import ZoneSettings
 
-UAN_28, UREA = Product.named("uan28"), Product.named("UREA")
+UAN_28, UREA = Product("uan28"), Product("UREA")
 
 
 @pytest.mark.parametrize(
@@ -14,10 +17,11 @@ UAN_28, UREA = Product.named("uan28"), Product.named("UREA")
     [
         ("lb N/ac", UAN_28, 16.7, "gal/ac"),
         ("kg N/ha", UAN_28, 139.7, "L/ha"),
-        ("kg N/ha", Product.named("UAN 32"), 117.9, "L/ha"),
+        ("kg N/ha", Product("UAN 32"), 117.9, "L/ha"),
         ("kg N/ha", UREA, 108.7, "kg/ha"),
         ("lb N/ac", UREA, 108.7, "lb/ac"),
-        ("kg n/HA", Product.named("Mine", 20, 1.25), 200, "L/ha"),
+        ("kg n/HA", Product("Mine", 20, 1.25), 200, "L/ha"),
+        ("kg N/ha", Product("CAN", 25, is_solid=True), 200, "kg/ha"),
         ("gal/ac", UAN_28, 50, "gal/ac"),
     ],
 )
@@ -29,15 +33,36 @@ def test_fifty_as_product(unit, product, rate, product_unit):
 
 
 def test_product_and_nitrogen_stand_side_by_side():
-    assert describe(16.73, UNITS["gal/ac"], UAN_28) == "16.7 gal/ac (50 lb N/ac)"
-    assert Rates(unit="lb N/ac", product=UAN_28).counterpart(50) == "= 16.7 gal/ac"
-    assert Rates(unit="L/ha", product=UAN_28).counterpart(140) == "= 50 kg N/ha"
+    assert UAN_28.describe(16.73, UNITS["gal/ac"]) == "16.7 gal/ac (50 lb N/ac)"
+    assert Rates(unit="lb N/ac", product=UAN_28).counterpart(50) == "16.7 gal/ac"
+    assert Rates(unit="L/ha", product=UAN_28).counterpart(140) == "50 kg N/ha"
 
 
-def test_a_slip_of_unit_is_doubted_and_a_heavy_dose_is_not():
-    assert doubt_about(140, UNITS["gal/ac"], UAN_28)
-    assert doubt_about(1200, UNITS["L/ha"], Product())
-    assert not doubt_about(380, UNITS["kg/ha"], UREA)
+@pytest.mark.parametrize(
+    ("written", "nutrients"),
+    [
+        (None, set()),
+        (" N ", {"nitrogen"}),
+        ("Sulfur deficiency", {"sulphur"}),
+        ("low N + K", {"nitrogen", "potassium"}),
+        ("other nutrient", {"other nutrient"}),
+    ],
+)
+def test_a_nutrient_or_no_cause_is_treatable(written, nutrients):
+    assert is_treatable(plain_cause(written))
+    assert nutrients_in(plain_cause(written)) == nutrients
+
+
+@pytest.mark.parametrize("written", ["weeds", "Ponding", "not nitrogen", "N or water", "N?", "Nässe", "low", "3"])
+def test_any_other_words_are_not(written):
+    assert not is_treatable(plain_cause(written))
+
+
+def test_a_machines_limits_hold_in_either_system_of_units():
+    machine = Machine().with_limits(Limits(5, 40, 1200), UNITS["gal/ac"])
+    assert machine.limits_in(UNITS["gal/ac"]) == Limits(*map(pytest.approx, (5, 40, 1200)))
+    assert machine.limits_in(UNITS["L/ha"]).max_rate == pytest.approx(374.16, abs=0.01)
+    assert machine.limits_in(UNITS["kg/ha"]) == Limits()
 
 
 @pytest.mark.parametrize(
@@ -52,8 +77,10 @@ def test_a_slip_of_unit_is_doubted_and_a_heavy_dose_is_not():
         lambda: Rates((120,), "L/ha", product=UREA),
         lambda: Rates((120,), "L/ha", base=30, machine_min=50),
         lambda: Rates((50,), "kg N/ha", product=UAN_28, machine_max=100),
-        lambda: Product.named("Urea", density_kg_l=0.75),
-        lambda: Product.named("Mine", 0.28),
+        lambda: Product("Urea", density_kg_l=0.75),
+        lambda: Product("Mine", 0.28),
+        lambda: Product("Mine", 20, 1.2, is_solid=True),
+        lambda: Rates((50,), "kg N/ha", product=Product("UAN 30", 30)),
         lambda: ZoneSettings(boom_m=12, section_m=24),
         lambda: ZoneSettings(threshold=50),
         lambda: ZoneSettings(classes=8),

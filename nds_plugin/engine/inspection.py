@@ -37,7 +37,7 @@ def inspect(job: InspectJob, workspace: Workspace, stages: Stages) -> Inspection
         notices = stack.notices
         resampled = {flight.files: raster for flight, raster in zip(stack.flights, stack.reduced, strict=True)}
     except NdsError as error:
-        problem = str(error)
+        problem = error.notice
     reports = (
         _report(flight, job, resampled.get(flight.files), workspace.staging / f"{number}.png")
         for number, flight in enumerate(job.flights)

@@ -7,12 +7,15 @@ import threading
 import traceback
 from typing import Any, BinaryIO
 
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.engine.process import tune_process
+from nds_plugin.jobs.errors import Failure, InternalError, NdsError
 from nds_plugin.jobs.protocol import from_line, to_line
-from nds_plugin.jobs.results import Failure, Progress, Result
+from nds_plugin.jobs.results import Progress, Result
 
 
 def main() -> None:
+    """Serves until the pipe closes."""
+    tune_process()
     requests, replies = _take_pipes()
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
@@ -27,21 +30,23 @@ def main() -> None:
     from nds_plugin.engine.pipeline import execute
 
     while True:
-        workspace, job = inbox.get(), inbox.get()
+        workspace = inbox.get()
+        job = inbox.get()
         try:
             send(execute(job, workspace, send))
         except NdsError as error:
-            send(Failure(str(error)))
+            send(Failure.of(error))
         except Exception as error:  # noqa: BLE001 - the user must hear of it, and the next job must still run
             traceback.print_exc()
-            send(Failure(f"The engine met a fault of its own ({error!r}): please report it, with the engine's log."))
+            send(Failure.of(InternalError.of(error)))
         if inbox.empty():  # while the user looks at the dock, get ready for the click
             importlib.import_module("nds_plugin.engine.inference.probability")
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
     """Keeps the protocol to ourselves: whatever a library prints goes to the log."""
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     return requests, replies

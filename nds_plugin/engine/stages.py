@@ -10,6 +10,8 @@ Report = Callable[[Progress], None]
 
 
 class Stages:
+    """Each stage has a share of the bar, which `report` is told about."""
+
     def __init__(self, report: Report) -> None:
         self.report = report
         self.done = 0.0

@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 
 def encode(value: object, indent: int | None = None) -> str:
+    """JSON, in which dataclasses are objects, and paths and dates are text."""
     return json.dumps(value, default=lambda item: vars(item) if is_dataclass(item) else str(item), indent=indent)
 
 

@@ -1,6 +1,7 @@
 """Errors whose message is meant for the user."""
 
 import re
+from dataclasses import dataclass
 
 from nds_plugin.agronomy.measures import METRIC, Measures
 from nds_plugin.jobs.notices import Notice
@@ -12,6 +13,8 @@ class NdsError(Exception):
     Its class is its kind. With `values`, the message is a template for `Measures.fill`, and never an f-string.
     """
 
+    reasons: tuple[Notice, ...] = ()  # said before the message
+
     def __init__(self, message: str, /, **values: str | float) -> None:
         super().__init__(message)
         template = message if values else message.replace("{", "{{").replace("}", "}}")
@@ -19,7 +22,7 @@ class NdsError(Exception):
 
     def text(self, measures: Measures = METRIC) -> str:
         """The message, in the user's units."""
-        return self.notice.text(measures)
+        return " ".join(notice.text(measures) for notice in (*self.reasons, self.notice))
 
     def __str__(self) -> str:
         return self.text()
@@ -29,12 +32,61 @@ class AmbiguousDateError(NdsError):
     """Only the user can say which of two dates is meant."""
 
 
-class HighDoseError(NdsError):
-    """The dose is allowed only once the user has confirmed it."""
+class AmbiguousNumberError(NdsError):
+    """Only the user can say whether a mark parts thousands or decimals."""
 
 
 class BandOrderError(NdsError):
     """Only the user can say which bands are red, green and blue."""
+
+
+class QuestionError(NdsError):
+    """The export goes ahead only once the user has said yes to each of its `reasons`."""
+
+
+class HighDoseError(QuestionError):
+    """One of the questions is about a dose that looks like a slip."""
+
+
+class StaleZonesError(NdsError):
+    """The zones go against what the field has learnt since they were drawn."""
+
+
+class WriteError(NdsError):
+    """The system would not write a file."""
+
+
+class DiskFullError(WriteError):
+    """There is no room for a file."""
+
+
+class InternalError(NdsError):
+    """The fault is ours, and not in the user's input."""
+
+    @classmethod
+    def of(cls, error: Exception) -> "InternalError":
+        """Words for an exception that nothing expected."""
+        return cls("Crop Stress met a fault of its own ({fault}): please report it.", fault=repr(error))
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An error on its way from the engine to QGIS."""
+
+    notice: Notice
+    reasons: tuple[Notice, ...] = ()
+
+    @classmethod
+    def of(cls, error: NdsError) -> "Failure":
+        """All that is needed to raise `error` again."""
+        return cls(error.notice, error.reasons)
+
+    def error(self) -> NdsError:
+        """The error, of the same class if this module has it."""
+        error: NdsError = globals().get(self.notice.kind, NdsError)(self.notice.text())
+        error.notice = self.notice
+        error.reasons = self.reasons
+        return error
 
 
 _REMEDIES = {
@@ -49,6 +101,6 @@ _REMEDIES = {
 
 
 def remedy(fault: str) -> str:
-    """For a fault in installing or starting the engine."""
+    """What to do about `fault`, which is what another program printed while installing or starting the engine."""
     known = (advice for signs, advice in _REMEDIES.items() if re.search(signs, fault, re.IGNORECASE))
     return next(known, "repair the engine under Raster > Crop Stress > Engine, or install its libraries again")

@@ -41,3 +41,39 @@ class DeviceNotice(NoticeKind):
 
     DRIVER_TOO_OLD = "The CPU did the work, as the NVIDIA driver is too old or does not answer: update it."
     GPU_FAILED = "The CPU did the work, as the graphics card failed ({reason})."
+
+
+class FieldNotice(NoticeKind):
+    """About what a field remembers."""
+
+    NOT_NUTRIENT = "{size:area} is marked as '{cause}', which is not the name of a nutrient, so it gets the base rate."
+    MARKS_LAPSED = "{size:area} was confirmed as stress in another season, so it is judged afresh."
+    MARKS_HELD = "{size:area} was ruled out in another season, and gets the base rate until it is unmarked."
+    NOTES_ELSEWHERE = "Notes left out, as they lie off this field: {count}."
+    NOTES_OFF_PATCH = "Points that lie in no patch, and so mark only {radius:length} round them: {count}."
+
+
+class ExportNotice(NoticeKind):
+    """What to know before a prescription goes to the machine."""
+
+    FORECAST = "These zones are a forecast, {days} days ahead: they include ground that shows no stress yet."
+    UNSCOUTED = "{size:area} of the {total:area} of stress zones is unscouted."
+    RULED_OUT_TREATED = "{size:area} that scouts ruled out lies in the stress zones."
+    UNSEEN_TREATED = "{size:area} that the latest flight does not show gets product too."
+    HEALTHY_TREATED = "{size:area} classed as healthy gets as much as stressed ground, or more."
+    WIDENED = "The zones were drawn again as wide as the {boom:length} boom, which meters one rate at a time."
+    SAME_FLIGHT = "Prescription {number} treats the same ground from the same flight: apply only one of the two."
+    GRID_EDGES = "Zone edges are drawn to the nearest {cell:length}, and never into a no-spray zone."
+
+
+class Question(NoticeKind):
+    """What the user must say yes to before an export."""
+
+    HIGH_DOSE = "{rate} is far more than a usual dose of fertiliser."
+    NUTRIENT_NOT_HELD = "{size:area} is marked as short of {nutrient}, which {product} is not known to hold."
+    TREATED_BEFORE = (
+        "{size:area} of this ground has already had {rates} of {product} this season"
+        " (prescription {number}, from the flight of {flight})."
+    )
+    BY_SECTION = "These zones give different rates within one boom width, and most machines meter only one."
+    RUN_LOST = "The run or field of {zones} cannot be found, so its marks and earlier prescriptions cannot be checked."

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 from nds_plugin.jobs.codec import decode, encode
+from nds_plugin.jobs.errors import Failure
 from nds_plugin.jobs.requests import Job
-from nds_plugin.jobs.results import Failure, Progress, Result
+from nds_plugin.jobs.results import Progress, Result
 
 
 @dataclass(frozen=True)
@@ -15,16 +16,18 @@ class Workspace:
     """Folders that the caller owns and cleans up. This line comes before each job's."""
 
     staging: Path  # takes the job's outputs
-    cache: Path  # keeps reduced flights from job to job
+    cache: Path  # keeps resampled flights from job to job
 
 
 _KINDS = {kind.__name__: kind for kind in (*get_args(Job), *get_args(Result), Workspace, Progress, Failure)}
 
 
 def to_line(message: Job | Result | Workspace | Progress | Failure) -> bytes:
+    """One line of JSON that names the message's class."""
     return encode({"kind": type(message).__name__, "value": message}).encode() + b"\n"
 
 
 def from_line(line: bytes) -> Any:
+    """The message that `to_line` wrote."""
     message = json.loads(line)
     return decode(_KINDS[message["kind"]], message["value"])

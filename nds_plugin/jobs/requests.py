@@ -1,13 +1,13 @@
-"""The jobs that the dock and the command line ask the engine to do."""
+"""The jobs that the dock, Processing and the command line ask the engine to do."""
 
 import datetime
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nds_plugin.agronomy.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
 from nds_plugin.jobs import options
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.option import check_options
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.zoning import ZoneSettings
 
@@ -16,7 +16,7 @@ MAX_FLIGHTS = 3
 
 @dataclass(frozen=True)
 class Flight:
-    """One mosaic, or three files that hold its red, green and blue. Anything left as None is read from the file."""
+    """One mosaic, its tiles, or a file for each colour. Anything left as None is read from the file."""
 
     files: tuple[Path, ...]
     date: datetime.date | None = None
@@ -26,14 +26,36 @@ class Flight:
     label: str = ""
 
     def __post_init__(self) -> None:
-        if len(self.files) not in (1, 3):
-            raise NdsError(f"A flight is one file, or three for red, green and blue, not {len(self.files)}.")
+        if not self.files:
+            raise NdsError("A flight needs a file: choose its mosaic.")
         if self.bands and (len(self.bands) != 3 or len(set(self.bands)) != 3):
             raise NdsError(f"{self.name} needs three different bands: give those of red, green and blue.")
 
     @property
     def name(self) -> str:
+        """What messages call it."""
         return self.label or self.files[0].name
+
+
+@dataclass(frozen=True)
+class Names:
+    """Whose field it is, as displays list it."""
+
+    grower: str = options.GROWER.setting()
+    farm: str = options.FARM.setting()
+    field: str = options.FIELD_NAME.setting()
+
+    def filled_from(self, known: "Names") -> "Names":
+        """These names, with those that are blank taken from `known`."""
+        return replace(known, **{part: name for part, name in vars(self).items() if name})
+
+
+@dataclass(frozen=True)
+class DatesJob:
+    """Finds the date of each of any number of flights, without reading their pixels."""
+
+    flights: tuple[Flight, ...]
+    out: Path
 
 
 @dataclass(frozen=True)
@@ -44,77 +66,96 @@ class InspectJob:
     out: Path
     boundary: Path | None = None
     model: Path | None = None
+    field: Path | None = None  # whose boundary counts if none is given
 
 
 @dataclass(frozen=True)
 class MapJob:
-    """Detect (`ahead` 0) or Predict: writes a run folder."""
+    """Detect (`ahead` 0) or Predict: writes the run folder `out`."""
 
     flights: tuple[Flight, ...]
     out: Path
     ahead: int = 0
-    boundary: Path | None = None
-    model: Path | None = None
-    device: str = "auto"
+    boundary: Path | None = None  # by default, the field's
+    model: Path | None = options.MODEL.setting()
+    device: str = options.DEVICE.setting()
     zoning: ZoneSettings = ZoneSettings()
+    field: Path | None = options.FIELD_FOLDER.setting()  # without it, the run is its own field
+    field_name: str = ""  # for a new field; by default, its folder's
+    earlier_runs: tuple[Path, ...] = ()  # made without a field: those on the same ground join this one
 
     def __post_init__(self) -> None:
+        check_options(self)
         if not 1 <= len(self.flights) <= MAX_FLIGHTS:
             raise NdsError(f"{len(self.flights)} flights were given: choose the latest three, or at least one.")
         if self.ahead:
-            options.AHEAD.check(self.ahead)
-        object.__setattr__(self, "device", options.choice("The device", self.device, options.DEVICES))
+            options.AHEAD.checked(self.ahead)
 
 
 @dataclass(frozen=True)
 class ZonesJob:
-    """Adds a zones file to the run folder `out`, following the run's marks."""
+    """Adds a zones file to the run folder `out`, following all that its field remembers."""
 
     out: Path
     zoning: ZoneSettings = ZoneSettings()
     rates: Rates = Rates()
+    forget: tuple[str, ...] = options.FORGET.setting()
 
     def __post_init__(self) -> None:
-        if len(self.rates.stress) not in (0, self.zoning.classes):
-            raise NdsError(f"Give one rate for each class: {self.zoning.classes}, not {len(self.rates.stress)}.")
+        check_options(self)
+        given = len(self.rates.stress)
+        if given and self.zoning.classes not in (None, given):
+            raise NdsError(f"Give one rate for each class: {self.zoning.classes}, not {given}.")
 
 
 @dataclass(frozen=True)
-class Names:
-    grower: str = ""
-    farm: str = ""
-    field: str = ""
+class Note:
+    """What a scout found at a point or on a polygon."""
+
+    shape: str  # WKT in WGS84
+    stress: bool = False
+    cause: str = ""
+
+
+@dataclass(frozen=True)
+class MarkJob:
+    """Gives the field of the run `out` a mark for each note in the file `notes`, or for the one note `drawn`."""
+
+    out: Path
+    notes: Path | None = None
+    drawn: Note | None = None  # as a point, it must lie in a patch or a mark
+    zones: Path | None = None  # whose patches the points are in; by default, the run's latest
+    remove: bool = options.REMOVE.setting()
 
 
 @dataclass(frozen=True)
 class ExportJob:
-    """Writes sprayer files; with no `format`, only checks the zones and adds them up."""
+    """Writes sprayer files, and logs them in the field. With no `format`, it only reviews the zones."""
 
     zones: Path
     out: Path
-    format: str | None = "shapefile"
+    format: str | None = options.FORMAT.setting()
     rates: Rates = Rates()  # for the zones that have no rate of their own
-    names: Names = Names()
-    run: Path | None = None  # whose marks and notices apply; by default, the folder that the zones are in
-    iso_map: str = ISO_MAPS[0]
-    iso_version: str = ISO_VERSIONS[0]
-    zipped: bool = False
-    high_dose_confirmed: bool = False
+    names: Names = Names()  # by default, the field's
+    original: Path | None = None  # the file that `zones` is an edited copy of
+    iso_map: str = options.ISO_MAP.setting()
+    iso_version: str = options.ISO_VERSION.setting()
+    zipped: bool = options.ZIP.setting()
+    high_dose_confirmed: bool = options.HIGH_DOSE.setting()
+    confirmed: bool = options.YES.setting()
+    rate_column: str = options.RATE_COLUMN.setting()
 
     def __post_init__(self) -> None:
-        if self.format is not None:
-            object.__setattr__(self, "format", options.choice("The format", self.format, DISPLAYS))
-        object.__setattr__(self, "iso_map", options.choice("The ISOXML map", self.iso_map, ISO_MAPS))
-        object.__setattr__(self, "iso_version", options.choice("The ISOXML version", self.iso_version, ISO_VERSIONS))
+        check_options(self)
 
 
 @dataclass(frozen=True)
 class ScoutJob:
     """Writes points to walk to, for a phone."""
 
-    run: Path
+    run: Path  # or a zones file, whose threshold then counts in place of that of the run's latest zones
     out: Path
-    patches: Path | None = None  # by default, the run's first
+    area_unit: str = "ha"
 
 
 @dataclass(frozen=True)
@@ -133,7 +174,7 @@ class TeachJob:
     run: Path
     out: Path
     file: str
-    labels: Path | None = None  # by default, the run's marks
+    labels: Path | None = None  # by default, the field's marks
     model: Path | None = None
     flights: tuple[Flight, ...] = ()  # where they are now, if they have moved since the run
 
@@ -143,6 +184,7 @@ class TeachJob:
 
     @property
     def name(self) -> str:
+        """Of the new model."""
         return self.file.removesuffix(".safetensors")
 
 
@@ -162,16 +204,30 @@ class DoctorJob:
 
 @dataclass(frozen=True)
 class BatchSettings:
+    """What the fields of a batch share."""
+
     out: Path
     ahead: int = 0
-    model: Path | None = None
-    device: str = "auto"
+    model: Path | None = options.MODEL.setting()
+    device: str = options.DEVICE.setting()
     zoning: ZoneSettings = ZoneSettings()
 
     def __post_init__(self) -> None:
+        check_options(self)
         if self.ahead:
-            options.AHEAD.check(self.ahead)
-        object.__setattr__(self, "device", options.choice("The device", self.device, options.DEVICES))
+            options.AHEAD.checked(self.ahead)
 
 
-Job = InspectJob | MapJob | ZonesJob | ExportJob | ScoutJob | ChangeJob | TeachJob | SampleJob | DoctorJob
+Job = (
+    DatesJob
+    | InspectJob
+    | MapJob
+    | ZonesJob
+    | MarkJob
+    | ExportJob
+    | ScoutJob
+    | ChangeJob
+    | TeachJob
+    | SampleJob
+    | DoctorJob
+)

@@ -1,43 +1,37 @@
 """What jobs give back. Files are named relative to the job's `out` folder."""
 
 import datetime
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from nds_plugin.agronomy.measures import METRIC, Measures
 from nds_plugin.agronomy.totals import Totals
-from nds_plugin.jobs.codec import decode
-from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.notices import Notice
-from nds_plugin.jobs.requests import Flight
+from nds_plugin.jobs.requests import Flight, Names
 from nds_plugin.jobs.zoning import ZoneSettings
 
-FORMAT_VERSION = 1  # of run.json and the GeoPackages beside it
-
-PROBABILITY_FILE = "probability.tif"
-STRESS_FILE = "stress.gpkg"
-FIELD_FILE = "field.gpkg"
-MARKS_FILE = "marks.gpkg"
-ZONES_FILE = "zones.gpkg"
-PREVIEW_FILE = "preview.png"
-RUN_FILE = "run.json"
-PATCHES_FOLDER = "patches"
+RUN_VERSION = 2
 
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a job has come."""
+
     stage: str
     fraction: float  # of the whole job
 
 
 @dataclass(frozen=True)
-class Failure:
-    message: str
+class Dates:
+    """The date of each flight, in the order given."""
+
+    dates: tuple[datetime.date | None, ...]
 
 
 @dataclass(frozen=True)
 class FlightReport:
+    """What could be learnt about one flight."""
+
     date: datetime.date | None = None
     thumbnail: str | None = None
     band_names: tuple[str, ...] = ()  # given only when the user may have to choose among them
@@ -45,13 +39,17 @@ class FlightReport:
 
 @dataclass(frozen=True)
 class Inspection:
+    """Whether flights can be mapped."""
+
     flights: tuple[FlightReport, ...]  # in the order given
-    problem: str | None = None
+    problem: Notice | None = None
     notices: tuple[Notice, ...] = ()
 
 
 @dataclass(frozen=True)
 class Zoning:
+    """A zones file, the settings that it was drawn with, and its areas."""
+
     file: str
     settings: ZoneSettings
     field_ha: float
@@ -61,22 +59,29 @@ class Zoning:
     stress_dropped_ha: float
     healthy_treated_ha: float
     no_spray_ha: float
+    revision: str = ""  # of the field, when they were drawn
+    notices: tuple[Notice, ...] = ()
 
     @property
     def summary(self) -> str:
+        """The areas, in hectares."""
         return self.summary_in(METRIC)
 
     def summary_in(self, measures: Measures) -> str:
+        """The areas, in the user's units."""
         area = measures.area
-        unseen = f" {area(self.unseen_ha)} was not seen and gets the base rate." if self.unseen_ha else ""
-        kept_clear = ""
-        if self.settings.no_spray:
-            kept_clear = f" {area(self.no_spray_ha)} is no-spray." if self.no_spray_ha else " No no-spray area is near."
-        return (
-            f"Stress zones cover {self.treated_ha / measures.hectares:.2f} of {area(self.field_ha)}. They leave out"
-            f" {area(self.stress_dropped_ha)} of stress"
-            f" and take in {area(self.healthy_treated_ha)} of healthy crop.{unseen}{kept_clear}"
-        )
+        lines = [
+            f"Stress zones cover {area(self.treated_ha)} of {area(self.field_ha)}.",
+            f"They leave out {area(self.stress_dropped_ha)} of stress",
+            f"and take in {area(self.healthy_treated_ha)} of healthy crop.",
+        ]
+        if self.unseen_ha:
+            lines.append(f"{area(self.unseen_ha)} was not seen and gets the base rate.")
+        if self.no_spray_ha:
+            lines.append(f"{area(self.no_spray_ha)} is no-spray.")
+        elif self.settings.no_spray:
+            lines.append("No no-spray area is near.")
+        return " ".join(lines)
 
 
 @dataclass(frozen=True)
@@ -86,21 +91,31 @@ class Shift:
     east_m: float = 0
     north_m: float = 0
 
-    def __str__(self) -> str:
-        ways = {"east": self.east_m, "west": -self.east_m, "north": self.north_m, "south": -self.north_m}
-        return " and ".join(f"{metres:g} m {way}" for way, metres in ways.items() if metres > 0)
-
 
 @dataclass(frozen=True)
 class Timing:
+    """How long a stage of a job took."""
+
     stage: str
     seconds: float
 
 
 @dataclass(frozen=True)
-class Run:
-    """The contents of run.json."""
+class FieldLink:
+    """Where a run finds its field: beside it if they have moved together, or else where it was."""
 
+    id: str
+    relative: str
+    absolute: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One Detect or Predict, as run.json holds it."""
+
+    id: str
+    field: FieldLink | None  # None if it is its own field
+    made_on: datetime.date
     flights: tuple[Flight, ...]  # oldest first
     shifts: tuple[Shift, ...]
     boundary: str | None  # the name of its file; field.gpkg holds its shape
@@ -114,10 +129,11 @@ class Run:
     notices: tuple[Notice, ...]
     timings: tuple[Timing, ...]
     made_by: str
-    format_version: int = FORMAT_VERSION
+    format_version: int = RUN_VERSION
 
     @property
     def title(self) -> str:
+        """What it shows, and for which day."""
         flown = self.flights[-1].date
         if not self.ahead:
             return f"Stress on {flown}" if flown else "Stress in the latest flight"
@@ -127,9 +143,11 @@ class Run:
 
     @property
     def summary(self) -> str:
+        """What was found, in hectares."""
         return self.summary_in(METRIC)
 
     def summary_in(self, measures: Measures) -> str:
+        """What was found, in the user's units."""
         if not self.patches:
             return f"{self.title}: no patch stands out. A shortage that is even across the field cannot be seen."
         patches = "1 patch" if self.patches == 1 else f"{self.patches} patches"
@@ -137,52 +155,63 @@ class Run:
         return f"{self.title}: {measures.area(self.zoning.stressed_ha)} in {patches}, {share:.1%} of the field."
 
 
-def patches_beside(zones: Path) -> Path:
-    """Zones that were drawn at another threshold than their run's have patches of their own."""
-    return zones.parent / PATCHES_FOLDER / zones.name
+@dataclass(frozen=True)
+class Marking:
+    """What a field's marks are now."""
 
+    changed: int  # how many were added, or removed
+    confirmed_ha: float
+    ruled_out_ha: float
+    notices: tuple[Notice, ...] = ()
 
-def read_run(folder: Path) -> Run:
-    try:
-        stored = json.loads((folder / RUN_FILE).read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
-            raise NdsError(f"{folder} was made by a newer release: update the plugin to use it.")
-        stored["notices"] = [
-            {"kind": "TEXT", "template": "{text}", "values": {"text": n}} if isinstance(n, str) else n
-            for n in stored["notices"]
-        ]
-        return decode(Run, stored)
-    except (OSError, LookupError, TypeError, ValueError) as error:
-        raise NdsError(f"{folder / RUN_FILE} is missing or damaged: restore it, or run Detect again.") from error
+    def summary_in(self, measures: Measures) -> str:
+        """The change and the totals, in the user's units."""
+        return (
+            f"Marks changed: {self.changed}. The field now has {measures.area(self.confirmed_ha)} confirmed"
+            f" and {measures.area(self.ruled_out_ha)} ruled out."
+        )
 
 
 @dataclass(frozen=True)
 class Export:
+    """Sprayer files or, for a review, what they would hold."""
+
     files: tuple[str, ...]  # the main one first
     totals: Totals  # of the files as they read back
-    notices: tuple[str, ...]
+    names: Names
+    notices: tuple[Notice, ...]
+    questions: tuple[Notice, ...]  # which an export has had a yes to
+    logged: Path | None = None  # the rates that read back, as polygons in the field's log
 
 
 @dataclass(frozen=True)
 class Scouting:
+    """Files of points to walk to."""
+
     files: tuple[str, ...]
     points: int
 
 
 @dataclass(frozen=True)
 class Change:
+    """What a forecast flags and a detection does not."""
+
     file: str
     new_ha: float
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """A figure before and after teaching."""
+
     before: float
     after: float
 
 
 @dataclass(frozen=True)
 class Teaching:
+    """A taught model, and how it did on marks that were held out."""
+
     file: str
     started_from: str
     marks: int
@@ -194,12 +223,15 @@ class Teaching:
 
     @property
     def is_better(self) -> bool:
+        """Whether the held-out marks show a gain."""
         return self.right is not None and round(self.right.after, 2) > round(self.right.before, 2)
 
     @property
     def summary(self) -> str:
+        """What was taught, and whether to use it."""
+        marks = "1 mark" if self.marks == 1 else f"{self.marks} marks"
         earlier = f", and the {self.earlier_marks} that it had before" if self.earlier_marks else ""
-        lines = [f"Taught {self.started_from} with {self.marks} mark{'s' * (self.marks > 1)}{earlier}."]
+        lines = [f"Taught {self.started_from} with {marks}{earlier}."]
         if self.replaced_marks:
             lines.append(f"They replace the {self.replaced_marks} that it had from the same run and file.")
         if self.unusable_marks:
@@ -219,15 +251,19 @@ class Teaching:
 
 @dataclass(frozen=True)
 class SampleField:
+    """The files of the sample field."""
+
     flights: tuple[str, ...]
     boundary: str
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """The engine's versions, and what is wrong with it."""
+
     lines: tuple[str, ...]
     device: str = ""
     problem: str | None = None
 
 
-Result = Inspection | Run | Zoning | Export | Scouting | Change | Teaching | SampleField | Diagnosis
+Result = Dates | Inspection | Run | Zoning | Marking | Export | Scouting | Change | Teaching | SampleField | Diagnosis

@@ -1,51 +1,67 @@
-"""What shapes zones, the classes that they have, and the marks that scouts leave."""
+"""What shapes zones, and the classes that they have."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nds_plugin.jobs import options
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.option import check_options
 
-HEALTHY, UNSEEN, NO_SPRAY, CHECK, STRESS = "healthy", "unseen", "no-spray", "check", "stress"
-
-# Whether fertiliser can help. A mark's `stress` column holds this, as 1 or 0.
-CAUSES = {"nitrogen": True, "sulphur": True, "other nutrient": True, "water": False, "disease": False}
-POINT_RADIUS_M = 5  # of the ground that a scout's point stands for: about a phone's error
+HEALTHY = "healthy"
+UNSEEN = "unseen"
+NO_SPRAY = "no-spray"
+CHECK = "check"
+STRESS = "stress"
+BASE_CLASSES = (HEALTHY, UNSEEN)  # which get the base rate
+UNTREATED_CLASSES = (NO_SPRAY, CHECK)
 
 
 def stress_classes(count: int) -> list[str]:
-    """Least certain first."""
+    """The names of `count` classes of stress, least certain first."""
     return [STRESS] if count == 1 else [f"{STRESS} {number + 1}" for number in range(count)]
 
 
 @dataclass(frozen=True)
 class ZoneSettings:
-    threshold: float = options.THRESHOLD.default
-    boom_m: float = options.BOOM.default
-    section_m: float = options.SECTION.default
-    heading_deg: float | None = None
-    ab_line: str | None = None  # WKT in WGS84; it overrides the heading
-    classes: int = int(options.CLASSES.default)
-    whole_boom: bool = False
-    min_area_ha: float = options.MIN_AREA.default
-    margin_m: float = options.MARGIN.default
-    no_spray: tuple[str, ...] = ()  # WKT in WGS84
-    setback_m: float = options.SETBACK.default
-    check_strips: int = int(options.CHECK_STRIPS.default)
+    """How zones are drawn. What is left as None comes from the field's memory, or from the rates."""
+
+    threshold: float = options.THRESHOLD.setting()
+    boom_m: float = options.BOOM.setting()
+    section_m: float = options.SECTION.setting()
+    heading_deg: float | None = options.HEADING.setting()
+    ab_line: str | None = options.AB_LINE.setting()  # WKT in WGS84
+    classes: int | None = options.CLASSES.setting()
+    whole_boom: bool | None = options.WHOLE_BOOM.setting()  # False is the user's word that sections meter apart
+    min_area_ha: float = options.MIN_AREA.setting()
+    margin_m: float = options.MARGIN.setting()
+    no_spray: tuple[str, ...] = options.NO_SPRAY.setting()  # WKT in WGS84
+    setback_m: float | None = options.SETBACK.setting()
+    check_strips: int | None = options.CHECK_STRIPS.setting()
 
     def __post_init__(self) -> None:
-        options.THRESHOLD.check(self.threshold)
-        options.BOOM.check(self.boom_m)
-        options.SECTION.check(self.section_m)
-        options.HEADING.check(self.heading_deg)
-        options.CLASSES.check(self.classes)
-        options.MIN_AREA.check(self.min_area_ha)
-        options.MARGIN.check(self.margin_m)
-        options.SETBACK.check(self.setback_m)
-        options.CHECK_STRIPS.check(self.check_strips)
+        check_options(self)
+        if self.ab_line and self.heading_deg is not None:
+            raise NdsError("An AB line and a heading both set the driving direction: give one of them.")
         if self.section_m > self.boom_m:
-            raise NdsError(f"A {self.section_m:g} m section does not fit a {self.boom_m:g} m boom: check both widths.")
+            raise NdsError(
+                "A {section:length} section does not fit a {boom:length} boom: check both widths.",
+                section=self.section_m,
+                boom=self.boom_m,
+            )
 
+    @property
+    def class_count(self) -> int:
+        """How many classes of stress there are."""
+        return self.classes or 1
 
-def needs_whole_boom(classes: int, base_rate: float) -> bool:
-    """Sections switch on and off, but most machines meter one rate across the boom."""
-    return classes > 1 or base_rate > 0
+    @property
+    def clearance_m(self) -> float:
+        """The setback, or else the usual one."""
+        return options.USUAL_SETBACK_M if self.setback_m is None else self.setback_m
+
+    def suited_to(self, rate_count: int) -> "ZoneSettings":
+        """The settings for a map with this many rates besides 0.
+
+        Sections switch on and off, but most machines meter one rate across the boom.
+        """
+        needs_whole_boom = self.whole_boom is None and max(rate_count, self.class_count) > 1
+        return replace(self, whole_boom=True) if needs_whole_boom else self

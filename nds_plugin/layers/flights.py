@@ -22,21 +22,23 @@ from nds_plugin.translation import tr
 
 
 def flight_layer(flight: Flight, run_layer: QgsMapLayer) -> QgsRasterLayer | None:
-    """A layer of its own, styled as the project shows it."""
-    if shown := _in_project(flight, run_layer):
+    """A layer of its own for a run's flight, styled as the project shows it."""
+    if shown := in_project(flight, run_layer):
         return shown.clone()
     return QgsRasterLayer(str(flight.files[0]), flight.name) if flight.files[0].exists() else None
 
 
-def show_latest_flight(run: Run, run_layer: QgsMapLayer) -> None:
-    """Beneath the results, unless the project has it already."""
-    latest = run.flights[-1]
-    if not _in_project(latest, run_layer) and (layer := flight_layer(latest, run_layer)):
-        add_beneath(layer, QgsProject.instance().layerTreeRoot())
+def show_flights(run: Run, run_layer: QgsMapLayer) -> None:
+    """Adds beneath the results those of a run's flights that the project lacks. Only the latest is drawn."""
+    root = QgsProject.instance().layerTreeRoot()
+    for flight in reversed(run.flights):
+        if not in_project(flight, run_layer) and (layer := flight_layer(flight, run_layer)):
+            add_beneath(layer, root)
+            root.findLayer(layer).setItemVisibilityChecked(flight == run.flights[-1])
 
 
 def add_sample(folder: Path, sample: SampleField) -> tuple[list[QgsRasterLayer], QgsVectorLayer]:
-    """The latest flight on top."""
+    """Adds the sample field in a group, the latest flight on top, and returns its flights and boundary."""
     flights = [QgsRasterLayer(str(folder / name), Path(name).stem) for name in reversed(sample.flights)]
     boundary = QgsVectorLayer(str(folder / sample.boundary), tr("Sample boundary"))
     style_patches(boundary)
@@ -49,23 +51,26 @@ def add_sample(folder: Path, sample: SampleField) -> tuple[list[QgsRasterLayer],
 
 
 def add_beneath(layer: QgsMapLayer, group: QgsLayerTreeGroup) -> None:
+    """Adds a layer at the foot of a group."""
     group.addLayer(QgsProject.instance().addMapLayer(layer, False)).setExpanded(False)
 
 
 def relocated(flight: Flight, run_layer: QgsMapLayer) -> Flight:
-    shown = len(flight.files) == 1 and _in_project(flight, run_layer)
+    """A run's flight, at the place where the project now has it."""
+    shown = len(flight.files) == 1 and in_project(flight, run_layer)
     return replace(flight, files=(layer_file(shown),)) if shown else flight
 
 
-def _in_project(flight: Flight, run_layer: QgsMapLayer) -> QgsRasterLayer | None:
-    """By its path or, if that has gone, as the one layer over this field whose path ends most like it."""
+def in_project(flight: Flight, run_layer: QgsMapLayer) -> QgsRasterLayer | None:
+    """A flight's layer: by its path or, if that has gone, the one over this field whose path ends most like it."""
     path = flight.files[0]
     layers = [layer for layer in QgsProject.instance().mapLayers().values() if could_be_flight(layer)]
     if path.exists():
         return next((layer for layer in layers if layer_file(layer) == path), None)
     for depth in (1, 2, 3, 4):
         alike = [layer for layer in layers if layer_file(layer).parts[-depth:] == path.parts[-depth:]]
-        if len(over := [layer for layer in alike if _covers(layer, run_layer)]) == 1:
+        over = [layer for layer in alike if _covers(layer, run_layer)]
+        if len(over) == 1:
             return over[0]
     return None
 

@@ -1,6 +1,7 @@
 """Job inputs from layers, with whatever the user set only in the project."""
 
 import hashlib
+import math
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
@@ -12,10 +13,13 @@ from qgis.core import (
     QgsCsException,
     QgsFeature,
     QgsFeatureRequest,
+    QgsGeometry,
+    QgsMapLayer,
     QgsMultiBandColorRenderer,
     QgsProject,
     QgsProviderRegistry,
     QgsRasterLayer,
+    QgsRectangle,
     QgsVectorFileWriter,
     QgsVectorLayer,
 )
@@ -24,13 +28,16 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
 
 AB_LINE_REACH_M = 100
+METRES_PER_DEGREE = 110_500  # of latitude, at the least
 
 
 def layer_file(layer: QgsRasterLayer | QgsVectorLayer) -> Path:
+    """The file that a layer shows."""
     return Path(QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("path") or "")
 
 
 def read_flight(layer: QgsRasterLayer, day: date | None = None, bands: tuple[int, ...] | None = None) -> Flight:
+    """A layer as a flight, with the CRS, gaps and bands that the project gives it."""
     if not layer.isValid():
         raise NdsError(f"The file of {layer.name()} is missing: repair its data source, or choose another layer.")
     if layer.providerType() != "gdal" or not Path(layer.source()).is_file():
@@ -47,6 +54,7 @@ def read_flight(layer: QgsRasterLayer, day: date | None = None, bands: tuple[int
 
 
 def temporal_date(layer: QgsRasterLayer) -> date | None:
+    """The day that the layer's temporal properties give."""
     timing = layer.temporalProperties()
     start = timing.fixedTemporalRange().begin()
     if timing.isActive() and timing.mode().name.startswith(("FixedTemporalRange", "FixedDateTime")) and start.isValid():
@@ -55,13 +63,14 @@ def temporal_date(layer: QgsRasterLayer) -> date | None:
 
 
 def save_boundary(layer: QgsVectorLayer, selected_only: bool, flight: QgsRasterLayer, folder: Path) -> Path:
-    """Only what the flight reaches, so that a whole district's parcels are not copied."""
+    """Saves the layer as a file in `folder`: only what the flight reaches, so that a district is not copied."""
     if not layer.crs().isValid():
         raise NdsError(f"{layer.name()} has no coordinate system: set its CRS.")
     if selected_only and not layer.selectedFeatureCount():
         raise NdsError(f"Nothing is selected in {layer.name()}: select the field, or untick 'Selected only'.")
     options = QgsVectorFileWriter.SaveVectorOptions()
-    options.onlySelectedFeatures, options.skipAttributeCreation = selected_only, True
+    options.onlySelectedFeatures = selected_only
+    options.attributes = _own_columns(layer)
     try:
         to_layer = QgsCoordinateTransform(flight.crs(), layer.crs(), QgsProject.instance())
         options.filterExtent = to_layer.transformBoundingBox(flight.extent())
@@ -73,45 +82,67 @@ def save_boundary(layer: QgsVectorLayer, selected_only: bool, flight: QgsRasterL
     return path
 
 
-def no_spray_near(layers: Iterable[QgsVectorLayer], field: QgsVectorLayer, setback_m: float) -> tuple[str, ...]:
-    return tuple(sorted(shape for layer in layers for shape in shapes_near(layer, field, 2 * setback_m + 1)))
+def no_spray_near(layers: Iterable[QgsVectorLayer], field: QgsMapLayer, metres: float) -> tuple[str, ...]:
+    """The shapes of all `layers` within about `metres` of `field`, as WKT in WGS84."""
+    return tuple(sorted(_wkt(feature) for layer in layers for feature in features_near(layer, field, metres)))
 
 
-def ab_line_near(layer: QgsVectorLayer, field: QgsVectorLayer) -> str:
-    lines = shapes_near(layer, field, AB_LINE_REACH_M, selected_only=layer.selectedFeatureCount() > 0)
+def ab_line_near(layer: QgsVectorLayer, field: QgsMapLayer) -> str:
+    """The layer's one line at `field`, or its one selected line, as WKT in WGS84."""
+    lines = features_near(layer, field, AB_LINE_REACH_M, selected_only=layer.selectedFeatureCount() > 0)
     if len(lines) != 1:
         raise NdsError(f"{layer.name()} has {len(lines)} lines at this field: select its one AB line.")
-    return lines[0]
+    return _wkt(lines[0])
 
 
-def shapes_near(layer: QgsVectorLayer, field: QgsVectorLayer, metres: float, selected_only: bool = False) -> list[str]:
-    """As WKT in WGS84. `field` is one of our layers, and so in metres."""
+def features_near(
+    layer: QgsVectorLayer, field: QgsMapLayer, metres: float, selected_only: bool = False
+) -> list[QgsFeature]:
+    """Those within about `metres` of the rectangle round `field`, in WGS84."""
     if not (layer.isValid() and layer.crs().isValid()):
         raise NdsError(f"{layer.name()} is missing or has no coordinate system: repair it, or choose another layer.")
-    project, wgs84 = QgsProject.instance(), QgsCoordinateReferenceSystem("EPSG:4326")
-    area = QgsCoordinateTransform(field.crs(), wgs84, project).transformBoundingBox(field.extent().buffered(metres))
-    request = QgsFeatureRequest().setDestinationCrs(wgs84, project.transformContext()).setFilterRect(area)
-    features = layer.getSelectedFeatures(request) if selected_only else layer.getFeatures(request)
-    shapes = [feature.geometry() for feature in features]
-    for shape in shapes:
-        shape.convertToStraightSegment()
-        shape.get().dropMValue()
-        shape.get().dropZValue()
-    return [shape.asWkt(9) for shape in shapes]
+    area = footprint(field).boundingBox()
+    north = metres / METRES_PER_DEGREE
+    east = north / math.cos(math.radians(area.center().y()))
+    area = QgsRectangle(
+        area.xMinimum() - east, area.yMinimum() - north, area.xMaximum() + east, area.yMaximum() + north
+    )
+    request = QgsFeatureRequest().setDestinationCrs(_wgs84(), QgsProject.instance().transformContext())
+    request.setFilterRect(area)
+    return list(layer.getSelectedFeatures(request) if selected_only else layer.getFeatures(request))
+
+
+def footprint(layer: QgsMapLayer) -> QgsGeometry:
+    """The rectangle round a layer, in WGS84."""
+    return in_wgs84(QgsGeometry.fromRect(layer.extent()), layer.crs())
+
+
+def in_wgs84(shape: QgsGeometry, crs: QgsCoordinateReferenceSystem) -> QgsGeometry:
+    """A copy of a shape that is in `crs`."""
+    copy = QgsGeometry(shape)
+    try:
+        copy.transform(QgsCoordinateTransform(crs, _wgs84(), QgsProject.instance()))
+    except QgsCsException:
+        raise NdsError("A layer lies nowhere on Earth in its coordinate system: set the right CRS.") from None
+    return copy
 
 
 def fingerprint(features: Iterable[QgsFeature]) -> str:
-    """Changes with any edit."""
+    """A digest that changes with any edit."""
     contents = sorted(bytes(feature.geometry().asWkb()) + _plain_values(feature) for feature in features)
     return hashlib.sha256(b"".join(contents)).hexdigest()[:16]
 
 
 def save_layer(layer: QgsVectorLayer, path: Path) -> Path:
-    """The layer as it is shown, unsaved edits included."""
+    """Saves the layer as it is shown, unsaved edits included."""
     options = QgsVectorFileWriter.SaveVectorOptions()
-    # Without the id column, which split features share until they are saved.
-    options.attributes = [index for index, field in enumerate(layer.fields()) if field.name().lower() != "fid"]
+    options.attributes = _own_columns(layer)
     return _snapshot(layer, options, path)
+
+
+def _own_columns(layer: QgsVectorLayer) -> list[int]:
+    """Without the id column, which split features share until they are saved."""
+    return [index for index, field in enumerate(layer.fields()) if field.name().lower() != "fid"]
 
 
 def _plain_values(feature: QgsFeature) -> bytes:
@@ -135,3 +166,15 @@ def _snapshot(layer: QgsVectorLayer, options: QgsVectorFileWriter.SaveVectorOpti
     if status != QgsVectorFileWriter.WriterError.NoError:
         raise NdsError(f"{layer.name()} could not be read ({message}): export it as a GeoPackage and use that.")
     return path
+
+
+def _wgs84() -> QgsCoordinateReferenceSystem:
+    return QgsCoordinateReferenceSystem("EPSG:4326")
+
+
+def _wkt(feature: QgsFeature) -> str:
+    shape = feature.geometry()
+    shape.convertToStraightSegment()
+    shape.get().dropMValue()
+    shape.get().dropZValue()
+    return str(shape.asWkt(9))

@@ -1,33 +1,22 @@
 """Putting runs in the project: a layer group each, which remembers enough to be zoned and exported later."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qgis.core import QgsApplication, QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
-from qgis.PyQt.QtCore import QStandardPaths
 
-from nds_plugin.jobs import results
 from nds_plugin.jobs.codec import encode
 from nds_plugin.jobs.options import THRESHOLD
 from nds_plugin.jobs.results import Change, Run
-from nds_plugin.layers import styles
+from nds_plugin.layers import runs, styles
 from nds_plugin.layers.inputs import fingerprint, layer_file
-from nds_plugin.layers.runs import (
-    IS_RESULT,
-    ZONES_NOTE,
-    ZonesNote,
-    group_of,
-    is_edited,
-    patches_layer,
-    showing,
-    zones_note,
-    zones_of,
-)
-from nds_plugin.records.staging import free_stem
+from nds_plugin.layers.runs import IS_RESULT, ZONES_NOTE, ZonesNote, showing
+from nds_plugin.records import run as files
+from nds_plugin.records.field import Field, field_of
 from nds_plugin.translation import tr
 
-RESULTS_FOLDER = "Crop stress"
 _THRESHOLD = "nds/v1/threshold"
 
 
@@ -35,99 +24,132 @@ _THRESHOLD = "nds/v1/threshold"
 class Output:
     """One file of a run, as a layer."""
 
-    file: str
+    path: Path
     name: str
     style: Callable[[QgsMapLayer], None]
 
     def dress(self, layer: QgsMapLayer) -> None:
+        """Styles the file's layer, and marks it as ours."""
         layer.setCustomProperty(IS_RESULT, True)
         self.style(layer)
 
 
-def new_run_folder(stem: str) -> Path:
-    """Beside the project, or in Documents while it is unsaved."""
-    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-    home = Path(QgsProject.instance().homePath() or documents, RESULTS_FOLDER)
-    return home / free_stem(stem, home)
-
-
 def models_folder() -> Path:
-    """Taught models serve every project, and outlast the plugin's own folder."""
+    """Where taught models are kept. They serve every project, and outlast the plugin's own folder."""
     return Path(QgsApplication.qgisSettingsDirPath(), "crop-stress-models")
 
 
 def show_threshold(zones: QgsVectorLayer, threshold: float) -> None:
     """Recolours the run's probability for `threshold`, and shows the patches that go with `zones`."""
-    run, patches = layer_file(zones).parent, patches_layer(zones)
-    for layer in showing(run / results.PROBABILITY_FILE):
+    run = layer_file(zones).parent
+    patches = files.patches_of(layer_file(zones))
+    for layer in showing(run / files.PROBABILITY_FILE):
         if layer.isValid() and float(layer.customProperty(_THRESHOLD, THRESHOLD.default)) != threshold:
             layer.setCustomProperty(_THRESHOLD, threshold)
             styles.style_probability(layer, threshold)
-    for layer in showing(run / results.STRESS_FILE, *(run / results.PATCHES_FOLDER).glob("*.gpkg")):
-        if patches.isValid() and layer_file(layer) != layer_file(patches):
-            layer.setDataSource(patches.source(), layer.name(), "ogr")
+    for layer in showing(run / files.STRESS_FILE, *(run / files.PATCHES_FOLDER).glob("*.gpkg")):
+        if patches.exists() and layer_file(layer) != patches:
+            layer.setDataSource(str(patches), layer.name(), "ogr")
 
 
-def run_outputs(run: Run, field: str = "") -> list[Output]:
-    """Lowest first, so the zones come last."""
-    title = f"{field}: {run.title}" if field else run.title
+def show_marks(run: Path, field: Field) -> None:
+    """Shows the field's marks as they are now, also for a run that has joined the field since it was added."""
+    if run.resolve() != field.folder.resolve():
+        for layer in showing(run / files.MARKS_FILE):
+            layer.setDataSource(str(field.marks_file), layer.name(), "ogr")
+    for layer in showing(field.marks_file):
+        if not layer.isEditable():
+            layer.reload()
+            layer.triggerRepaint()
+
+
+def run_title(folder: Path, run: Run, field_name: str = "") -> str:
+    """The field, and what the run shows of it. A run that is its own field goes by its folder."""
+    return f"{field_name or field_of(files.RunFolder.open(folder)).name or folder.name}: {run.title}"
+
+
+def run_outputs(folder: Path, run: Run, title: str) -> list[Output]:
+    """The run's layers, lowest first, so the zones come last."""
     return [
-        Output(results.PROBABILITY_FILE, tr("Probability of stress"), styles.style_probability),
-        Output(results.STRESS_FILE, tr("Stress patches"), styles.style_patches),
-        Output(results.MARKS_FILE, tr("Scouting marks"), styles.style_marks),
-        zones_output(ZonesNote(title, run.ahead > 0, run.zoning)),
+        Output(folder / files.PROBABILITY_FILE, tr("Probability of stress"), styles.style_probability),
+        Output(folder / files.STRESS_FILE, tr("Stress patches"), styles.style_patches),
+        Output(field_of(files.RunFolder.open(folder)).marks_file, tr("Scouting marks"), styles.style_marks),
+        zones_output(folder, ZonesNote(title, run.zoning)),
     ]
 
 
-def zones_output(note: ZonesNote) -> Output:
+def zones_output(folder: Path, note: ZonesNote) -> Output:
+    """The zones that `note` describes, which will carry it."""
+
     def style(zones: QgsVectorLayer) -> None:
         zones.setCustomProperty(ZONES_NOTE, encode(replace(note, as_drawn=fingerprint(zones.getFeatures()))))
-        styles.style_zones(zones, note.zoning.settings.classes)
+        styles.style_zones(zones, note.zoning.settings.class_count)
 
-    return Output(note.zoning.file, tr("Zones: {0}").format(note.title), style)
+    return Output(folder / note.zoning.file, tr("Zones: {0}").format(note.title), style)
 
 
-def add_run(folder: Path, run: Run, field: str = "") -> QgsVectorLayer:
-    """Returns the zones."""
-    group = QgsProject.instance().layerTreeRoot().insertGroup(0, f"{field}: {run.title}" if field else run.title)
+def add_run(folder: Path, run: Run, field_name: str = "") -> QgsVectorLayer:
+    """Adds a group for the run, and returns its zones."""
+    title = run_title(folder, run, field_name)
+    group = QgsProject.instance().layerTreeRoot().insertGroup(0, title)
     group.setCustomProperty(IS_RESULT, True)
-    *_, zones = [_add(folder, output, group) for output in run_outputs(run, field)]
+    *_, zones = [_add(output, group) for output in run_outputs(folder, run, title)]
     reveal(zones)
     return zones
 
 
 def add_zones(folder: Path, note: ZonesNote, group: QgsLayerTreeGroup) -> QgsVectorLayer:
-    reveal(zones := _add(folder, zones_output(note), group))
+    """Adds further zones of a run, and shows them alone."""
+    zones = _add(zones_output(folder, note), group)
+    reveal(zones)
     return zones
 
 
 def add_change(forecast: Path, change: Change) -> None:
-    if (zones := zones_of(forecast)) is not None:
-        _add(forecast, Output(change.file, tr("New since the latest flight"), styles.style_new), group_of(zones.id()))
+    """Adds what is new in a forecast to its group."""
+    zones = runs.zones_of(forecast)
+    if zones is not None:
+        output = Output(forecast / change.file, tr("New since the latest flight"), styles.style_new)
+        _add(output, runs.group_of(zones.id()))
 
 
 def add_summary(path: Path) -> None:
+    """Adds a batch's summary, unless the project has it."""
     if next(showing(path), None) is None:
-        _add(path.parent, Output(path.name, tr("Season"), styles.style_summary), QgsProject.instance().layerTreeRoot())
+        _add(Output(path, tr("Season"), styles.style_summary), QgsProject.instance().layerTreeRoot())
 
 
 def retire(layer_id: str) -> None:
-    """Zones that new ones replace leave the project, unless they hold hand edits. Their file stays."""
-    if (zones := QgsProject.instance().mapLayer(layer_id)) is None:
+    """Takes zones that new ones replace out of the project, unless they hold hand edits. Their file stays."""
+    zones = QgsProject.instance().mapLayer(layer_id)
+    if zones is None:
         return
-    if is_edited(zones):
+    if runs.is_edited(zones):
         zones.setName(tr("Edited by hand. {0}").format(zones.name()))
     else:
         QgsProject.instance().removeMapLayer(layer_id)
 
 
+def tell_zones_apart() -> None:
+    """Adds its file to the name of any zones layer that is named like another, since one is picked by its name."""
+    layers = runs.all_zones()
+    for parts in (2, 3, None):  # as little of the path as will do
+        names = Counter(layer.name() for layer in layers)
+        twins = [layer for layer in layers if names[layer.name()] > 1]
+        places = ["/".join(layer_file(layer).with_suffix("").parts[-(parts or 0) :]) for layer in twins]
+        if len(set(places)) == len(places):
+            for layer, place in zip(twins, places, strict=True):
+                layer.setName(f"{layer.name()} ({place})")
+
+
 def reveal(zones: QgsVectorLayer) -> None:
     """Shows these zones and their run alone, so that what is on the map is what will be exported."""
     root = QgsProject.instance().layerTreeRoot()
-    if not (shown := root.findLayer(zones)):
+    shown = root.findLayer(zones)
+    if not shown:
         return
     for node in root.findLayers():
-        if zones_note(node.layer()):
+        if runs.zones_note(node.layer()):
             node.setItemVisibilityChecked(False)
             if node.parent().customProperty(IS_RESULT):
                 node.parent().setItemVisibilityChecked(False)
@@ -136,8 +158,9 @@ def reveal(zones: QgsVectorLayer) -> None:
     shown.parent().setExpanded(True)
 
 
-def _add(folder: Path, output: Output, group: QgsLayerTreeGroup) -> QgsMapLayer:
-    layer = (QgsRasterLayer if output.file.endswith(".tif") else QgsVectorLayer)(str(folder / output.file), output.name)
+def _add(output: Output, group: QgsLayerTreeGroup) -> QgsMapLayer:
+    kind = QgsRasterLayer if output.path.suffix == ".tif" else QgsVectorLayer
+    layer = kind(str(output.path), output.name)
     output.dress(layer)
     group.insertLayer(0, QgsProject.instance().addMapLayer(layer, False))
     return layer

@@ -7,16 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.core import Qgis, QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 
-from nds_plugin.jobs import results
 from nds_plugin.jobs.codec import decode
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import Run, Zoning
 from nds_plugin.layers.inputs import fingerprint, layer_file
+from nds_plugin.records.run import RunFolder, migrated_zoning, patches_of, read_run
 
 IS_RESULT = "nds/v1/result"
-ZONES_NOTE = "nds/v1/zones"
+ZONES_NOTE = "nds/v2/zones"
+_ZONES_NOTE_1 = "nds/v1/zones"
 
 
 @dataclass(frozen=True)
@@ -24,72 +25,94 @@ class ZonesNote:
     """Kept on a zones layer, and so in the project file."""
 
     title: str
-    is_forecast: bool
     zoning: Zoning
     ab_layer: str | None = None  # the ids of the layers that the settings' shapes came from
     no_spray_layers: tuple[str, ...] = ()
-    marks: str = fingerprint(())  # the marks that the zones follow
     as_drawn: str = ""  # the zones before any hand edit
 
 
 def is_result(layer: QgsMapLayer) -> bool:
+    """Whether the plugin made it."""
     return bool(layer.customProperty(IS_RESULT))
 
 
 def could_be_flight(layer: QgsMapLayer) -> bool:
-    """Not a base map, which is often in the same group."""
+    """Whether it is the user's raster file, and not a base map, which is often in the same group."""
     return isinstance(layer, QgsRasterLayer) and layer.providerType() == "gdal" and not is_result(layer)
 
 
+def could_be_notes(layer: QgsMapLayer) -> bool:
+    """Whether it is the user's points or polygons, with a `stress` column."""
+    kinds = (Qgis.GeometryType.Point, Qgis.GeometryType.Polygon)
+    is_shaped = isinstance(layer, QgsVectorLayer) and layer.geometryType() in kinds
+    return is_shaped and "stress" in map(str.lower, layer.fields().names())
+
+
 def zones_note(layer: QgsMapLayer | None) -> ZonesNote | None:
-    stored = layer is not None and layer.customProperty(ZONES_NOTE)
-    return decode(ZonesNote, json.loads(stored)) if stored else None
+    """The note of a zones layer from this or any earlier release; None for any other layer."""
+    if layer is None:
+        return None
+    if stored := layer.customProperty(ZONES_NOTE):
+        return decode(ZonesNote, json.loads(stored))
+    if stored := layer.customProperty(_ZONES_NOTE_1):
+        kept = {name: value for name, value in json.loads(stored).items() if name in ZonesNote.__annotations__}
+        return decode(ZonesNote, kept | {"zoning": migrated_zoning(kept["zoning"])})
+    return None
 
 
 def is_edited(zones: QgsVectorLayer) -> bool:
+    """Whether the user has changed the zones, saved or not."""
     note = zones_note(zones)
     return note is None or note.as_drawn != fingerprint(zones.getFeatures())
 
 
-def run_layer(zones: QgsVectorLayer, file: str) -> QgsVectorLayer:
-    """Another vector layer of the same run: the one in the project if it is still there."""
-    path = layer_file(zones).with_name(file)
-    shown = next(showing(path), None)
-    return QgsVectorLayer(str(path)) if shown is None else shown
+def run_of(zones: QgsVectorLayer) -> RunFolder:
+    """The run that the zones lie in."""
+    return RunFolder.open(layer_file(zones).parent)
 
 
 def patches_layer(zones: QgsVectorLayer) -> QgsVectorLayer:
-    """At the zones' own threshold. It is not the project's layer."""
-    own = results.patches_beside(layer_file(zones))
-    return QgsVectorLayer(str(own if own.exists() else layer_file(zones).with_name(results.STRESS_FILE)))
+    """The patches at the zones' own threshold, as a layer that is not the project's."""
+    return QgsVectorLayer(str(patches_of(layer_file(zones))))
+
+
+def all_zones() -> list[QgsVectorLayer]:
+    """Every zones layer in the project, topmost first."""
+    return list(filter(zones_note, (node.layer() for node in QgsProject.instance().layerTreeRoot().findLayers())))
+
+
+def run_folders() -> list[Path]:
+    """Of every run in the project."""
+    return list(dict.fromkeys(layer_file(zones).parent for zones in all_zones()))
 
 
 def zones_of(run: Path) -> QgsVectorLayer | None:
-    """The topmost in the project."""
-    return next((zones for zones in _all_zones() if layer_file(zones).parent == run), None)
+    """The run's topmost zones in the project."""
+    return next((zones for zones in all_zones() if layer_file(zones).parent == run), None)
 
 
 def partner_of(run: Run) -> Path | None:
     """The folder of a detection that goes with this forecast, or the other way round."""
-    for folder in (layer_file(zones).parent for zones in _all_zones()):
+    for folder in run_folders():
         with suppress(NdsError):
-            other = results.read_run(folder)
+            other = read_run(folder)
             same_inputs = (other.flights, other.model_sha256) == (run.flights, run.model_sha256)
             same_field = math.isclose(other.zoning.field_ha, run.zoning.field_ha, rel_tol=1e-3)
-            if bool(other.ahead) != bool(run.ahead) and same_inputs and same_field:
+            is_elsewhere = other.field and run.field and other.field.id != run.field.id
+            if bool(other.ahead) != bool(run.ahead) and same_inputs and same_field and not is_elsewhere:
                 return folder
     return None
 
 
 def group_of(layer_id: str) -> QgsLayerTreeGroup:
+    """The group that holds a layer, or else the top of the tree."""
     root = QgsProject.instance().layerTreeRoot()
-    return node.parent() if (node := root.findLayer(layer_id)) else root
-
-
-def _all_zones() -> Iterator[QgsVectorLayer]:
-    return filter(zones_note, (node.layer() for node in QgsProject.instance().layerTreeRoot().findLayers()))
+    node = root.findLayer(layer_id)
+    return node.parent() if node else root
 
 
 def showing(*paths: Path) -> Iterator[QgsMapLayer]:
+    """Our layers in the project that show any of these files."""
+    wanted = {path.resolve() for path in paths}
     ours = filter(is_result, QgsProject.instance().mapLayers().values())
-    return (layer for layer in ours if layer_file(layer) in paths)
+    return (layer for layer in ours if layer_file(layer).resolve() in wanted)

@@ -22,15 +22,13 @@ from nds_plugin.jobs.colours import PROBABILITY_RAMP
 from nds_plugin.jobs.options import THRESHOLD
 from nds_plugin.translation import tr
 
+CHECK_LOOK = {"style": "b_diagonal", "color": "#1a1a1a", "outline_color": "#1a1a1a"}
 NO_SPRAY_LOOK = {"style": "f_diagonal", "color": "#d7191c", "outline_color": "#d7191c"}
 
 
 def _other_zones() -> dict[str, tuple[str, dict[str, str]]]:
     return {
-        zoning.CHECK: (
-            tr("Check strip: nothing"),
-            {"style": "b_diagonal", "color": "#1a1a1a", "outline_color": "#1a1a1a"},
-        ),
+        zoning.CHECK: (tr("Check strip: left untreated"), CHECK_LOOK),
         zoning.NO_SPRAY: (tr("No spray"), NO_SPRAY_LOOK),
         zoning.UNSEEN: (
             tr("Not seen: base rate"),
@@ -41,7 +39,7 @@ def _other_zones() -> dict[str, tuple[str, dict[str, str]]]:
 
 
 def style_probability(layer: QgsRasterLayer, threshold: float = THRESHOLD.default) -> None:
-    """The ramp's middle moves with the threshold, so that the same colours always mean stress."""
+    """Purple to yellow. The middle moves with the threshold, so that the same colours always mean stress."""
     colours = {
         2 * at * threshold if at < 0.5 else 1 - 2 * (1 - at) * (1 - threshold): rgba
         for at, rgba in PROBABILITY_RAMP.items()
@@ -64,11 +62,13 @@ def style_probability(layer: QgsRasterLayer, threshold: float = THRESHOLD.defaul
 
 
 def style_patches(layer: QgsVectorLayer) -> None:
+    """Thin dark outlines."""
     outline = QgsFillSymbol.createSimple({"style": "no", "outline_color": "#1a1a1a", "outline_width": "0.2"})
     layer.setRenderer(QgsSingleSymbolRenderer(outline))
 
 
 def style_new(layer: QgsVectorLayer) -> None:
+    """Plain white."""
     layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple({"color": "white", "outline_style": "no"})))
 
 
@@ -88,6 +88,8 @@ def style_summary(layer: QgsVectorLayer) -> None:
 
 
 def style_marks(layer: QgsVectorLayer) -> None:
+    """Dotted outlines, orange where confirmed and grey where ruled out."""
+
     def look(colour: str) -> dict[str, str]:
         return {"style": "no", "outline_color": colour, "outline_width": "0.8", "outline_style": "dot"}
 
@@ -95,6 +97,7 @@ def style_marks(layer: QgsVectorLayer) -> None:
 
 
 def style_zones(layer: QgsVectorLayer, classes: int) -> None:
+    """An outline for spot treatment, or a deeper blue for each further class."""
     looks = {}
     for grade, name in reversed(list(enumerate(zoning.stress_classes(classes), 1))):
         fill = {"color": blue(grade / classes).name()} if classes > 1 else {"style": "no", "outline_width": "0.5"}

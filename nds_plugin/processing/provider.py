@@ -1,4 +1,4 @@
-"""The provider, whose algorithms are nds:detect, nds:predict, nds:zones, nds:export and nds:teach."""
+"""The provider, whose algorithms are nds:detect, nds:predict, nds:mark, nds:zones, nds:export and nds:teach."""
 
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
@@ -6,23 +6,29 @@ from qgis.PyQt.QtGui import QIcon
 from nds_plugin.bundled import ICON
 from nds_plugin.processing.algorithm import GetEngine
 from nds_plugin.processing.maps import Detect, Predict, Teach
-from nds_plugin.processing.prescriptions import Export, Zones
+from nds_plugin.processing.prescriptions import Export, Mark, Zones
 
 
 class Provider(QgsProcessingProvider):
+    """`engine` gives the one that the dock uses too."""
+
     def __init__(self, engine: GetEngine) -> None:
         super().__init__()
         self._engine = engine
 
     def id(self) -> str:
+        """The prefix of every algorithm."""
         return "nds"
 
     def name(self) -> str:
+        """As the toolbox shows it."""
         return "Crop Stress"
 
     def icon(self) -> QIcon:
+        """The leaf."""
         return QIcon(str(ICON))
 
     def loadAlgorithms(self) -> None:
-        for kind in (Detect, Predict, Zones, Export, Teach):
+        """Adds one of each."""
+        for kind in (Detect, Predict, Mark, Zones, Export, Teach):
             self.addAlgorithm(kind(self._engine))

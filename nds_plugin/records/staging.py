@@ -1,58 +1,74 @@
 """Outputs appear whole or not at all, and never replace what is there."""
 
+import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.records.disk import require_space, write_error
+from nds_plugin.records.lock import BusyError, locked
 
-_SPARE_BYTES = 20_000_000
+__all__ = ["clear_leftovers", "flush", "free_stem", "require_empty", "require_new", "require_space", "staged"]
+
+_PREFIX = ".nds-partial-"
+_FILES = "files"
+_LOCK = "lock"  # held for as long as the job lives
+_WHOLE = "whole"  # made once the files are complete and start to move
+_STARTING_S = 60
 
 
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
     """A hidden folder on the same disk as `out`, whose contents move into `out` if the block succeeds."""
     out = out.absolute()
-    home = next(folder for folder in (out, *out.parents) if folder.exists())
-    if not home.is_dir():
-        raise NdsError(f"{home} is a file, not a folder: choose a folder.")
-    staging = home / f".nds-partial-{uuid.uuid4().hex[:8]}"
-    try:
-        staging.mkdir()
-        yield staging
-        _publish(staging, out)
-    except OSError as error:
-        raise NdsError(
-            f"Cannot write to {out} ({error.strerror}): free some space or choose another folder."
-        ) from error
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    with ExitStack() as stack:
+        try:
+            home = next(folder for folder in (out, *out.parents) if folder.exists())
+            if not home.is_dir():
+                raise NdsError(f"{home} is a file, not a folder: choose a folder.")
+            clear_leftovers(home)
+            partial = home / f"{_PREFIX}{uuid.uuid4().hex[:8]}"
+            partial.mkdir()
+            stack.callback(shutil.rmtree, partial, ignore_errors=True)
+            with suppress(BusyError, OSError):  # where a drive has no locks, no other job can take this one either
+                stack.enter_context(locked(partial / _LOCK))
+            (partial / _FILES).mkdir()
+            yield partial / _FILES
+            _publish(partial, out)
+        except OSError as error:
+            raise write_error(error, out) from error
+
+
+def flush(folder: Path) -> None:
+    """Has the system write the folder's files out now, so that a full or pulled stick is noticed."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def require_empty(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and all(_is_staging(entry) for entry in folder.iterdir())):
+    """Refuses a folder that holds anything but the leftovers of a job."""
+    if folder.exists() and not (folder.is_dir() and all(map(_is_partial, folder.iterdir()))):
         raise NdsError(f"{folder} already exists and is not an empty folder: choose a new one.")
 
 
 def require_new(file: Path) -> None:
+    """Refuses a name that is taken."""
     if file.exists():
         raise NdsError(f"{file} already exists: choose a new name.")
 
 
-def require_space(folder: Path, size_bytes: int) -> None:
-    """Asked beforehand, since GDAL reports a full disk late and obscurely."""
-    needed = size_bytes + _SPARE_BYTES
-    if shutil.disk_usage(folder).free < needed:
-        raise NdsError(f"The disk that holds {folder.parent} is too full: free {needed / 1e6:,.0f} MB and try again.")
-
-
 def clear_leftovers(folder: Path) -> None:
-    """The staging folders of processes that were killed."""
-    for entry in filter(_is_staging, folder.iterdir()):
-        shutil.rmtree(entry, ignore_errors=True)
+    """Removes what killed jobs were writing in `folder`, or finishes moving it into place if it was whole."""
+    with suppress(OSError):
+        for partial in filter(_is_partial, list(folder.iterdir())):
+            with suppress(OSError, NdsError):  # the job is alive, or another user's
+                _clear(partial)
 
 
 def free_stem(stem: str, *folders: Path) -> str:
@@ -62,16 +78,32 @@ def free_stem(stem: str, *folders: Path) -> str:
     return next(name for name in candidates if name.casefold() not in taken)
 
 
-def _is_staging(entry: Path) -> bool:
-    return entry.name.startswith(".nds-partial-")
+def _is_partial(entry: Path) -> bool:
+    return entry.name.startswith(_PREFIX) and not entry.is_symlink()
 
 
-def _publish(staging: Path, out: Path) -> None:
+def _clear(partial: Path) -> None:
+    has_begun = any(entry.name != _LOCK for entry in partial.iterdir())
+    if not has_begun and time.time() - partial.stat().st_mtime < _STARTING_S:
+        return  # its job may be about to take the lock
+    with locked(partial / _LOCK):
+        if (partial / _WHOLE).exists():
+            _merge(partial / _FILES, partial.parent)
+    shutil.rmtree(partial, ignore_errors=True)
+
+
+def _publish(partial: Path, out: Path) -> None:
     if not out.exists():
         out.parent.mkdir(parents=True, exist_ok=True)
-        staging.rename(out)
+        (partial / _FILES).rename(out)
         return
-    moves = dict(_moves(staging, out))
+    if out == partial.parent:
+        (partial / _WHOLE).touch()
+    _merge(partial / _FILES, out)
+
+
+def _merge(source: Path, folder: Path) -> None:
+    moves = dict(_moves(source, folder))
     try:
         for entry, target in moves.items():
             entry.rename(target)

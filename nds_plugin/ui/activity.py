@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from nds_plugin.jobs.errors import NdsError
@@ -15,11 +15,17 @@ from nds_plugin.worker.task import Task, Work
 
 
 class Activity(QWidget):
+    """One job runs at a time. Any that is asked for meanwhile waits its turn."""
+
     busy_changed = pyqtSignal(bool)
+    refused = pyqtSignal(object)  # with the NdsError
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self._engine, self._is_for_project = engine, False
+        self._engine = engine
+        self._is_for_project = False
+        self._waiting: list[Callable[[], None]] = []
+        self._turn = QTimer(self, singleShot=True, interval=0, timeout=self._start_next)
         self.task: Task | None = None
         self.bar = QProgressBar()
         self.cancel = QPushButton(tr("Cancel"))
@@ -28,41 +34,66 @@ class Activity(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(row(self.bar, self.cancel))
         layout.addWidget(self.message)
-        self.cancel.clicked.connect(lambda: self.task and self.task.cancel())
+        self.cancel.clicked.connect(self._cancel)
         self._set_task(None)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a job is running or waiting."""
+        return self.task is not None or bool(self._waiting)
 
     def start(self, title: str, make_job: Callable[[], Job], on_result: Callable[[Any, Any], None]) -> None:
         """`on_result` gets the job and its result. A fault in making the job is shown like any other."""
-        try:
-            work = self._engine.work(job := make_job())
-        except NdsError as error:
-            self.message.say(str(error), problem=True)
-            return
-        self.start_work(title, work, lambda result: on_result(job, result))
-        self._is_for_project = True
+
+        def begin() -> None:
+            try:
+                job = make_job()
+                work = self._engine.work(job)
+            except NdsError as error:
+                self._refuse(error)
+                self._set_task(None)
+                return
+            self.start_work(title, work, lambda result: on_result(job, result))
+            self._is_for_project = True
+
+        if self.message.is_problem and not self.is_busy:
+            self.message.say()
+        self._waiting.append(begin)
+        self._start_next()
 
     def start_work(self, title: str, work: Work, on_result: Callable[[Any], None], if_cancelled: str = "") -> None:
-        task, cancelled = (
-            self._engine.start_work(title, work, on_result),
-            if_cancelled or tr("Cancelled. Nothing was saved."),
-        )
+        """Starts work that is no job of the engine's, such as setting that up."""
+        task = self._engine.start_work(title, work, on_result)
+        cancelled = NdsError(if_cancelled or tr("Cancelled. Nothing was saved."))
         task.progressChanged.connect(self._show_progress)
         task.stage_changed.connect(self._show_stage)
         task.ended.connect(self._finish)
-        task.failed.connect(lambda problem: self.message.say(problem or cancelled, problem=True))
+        task.failed.connect(lambda error: self._refuse(error or cancelled))
         self._show_stage(tr("Starting"))
         self.bar.setValue(0)
-        if self.message.is_problem:
-            self.message.say()
         self._is_for_project = False
         self._set_task(task)
 
     def leave_project(self) -> None:
-        """A job is given up, or its result would land in the next project. Setting up the engine goes on."""
+        """Gives up any job, or its result would land in the next project. Setting up the engine goes on."""
+        self._waiting.clear()
         if self.task and self._is_for_project:
             self.task.abandon()
             self._finish()
         self.message.say()
+
+    def _start_next(self) -> None:
+        if self._waiting and self.task is None:
+            self._waiting.pop(0)()
+
+    def _cancel(self) -> None:
+        self._waiting.clear()
+        if self.task:
+            self.task.cancel()
+
+    def _refuse(self, error: NdsError) -> None:
+        self.message.refuse(error)
+        self.refused.emit(error)
 
     def _finish(self) -> None:
         self._set_task(None)
@@ -71,7 +102,8 @@ class Activity(QWidget):
         self.task = task
         self.bar.setVisible(task is not None)
         self.cancel.setVisible(task is not None)
-        self.busy_changed.emit(task is not None)
+        self.busy_changed.emit(self.is_busy)
+        self._turn.start()
 
     def _show_progress(self, percent: float) -> None:
         self.bar.setValue(round(percent))

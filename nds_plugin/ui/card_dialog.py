@@ -13,7 +13,10 @@ from nds_plugin.translation import tr
 
 
 def show_card(parent: QWidget, model: Path) -> None:
-    dialog, page, buttons = QDialog(parent), QTextBrowser(), QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+    """Opens the card of `model` in a dialog."""
+    dialog = QDialog(parent)
+    page = QTextBrowser()
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
     dialog.setWindowTitle(tr("Model card"))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     page.setOpenLinks(False)

@@ -26,15 +26,22 @@ LOG_LINES = 40
 
 
 class EnginePanel(QGroupBox):
+    """It examines the engine as soon as it is made."""
+
     examined = pyqtSignal(str)  # the device; none if the engine does not work
 
     def __init__(self, engine: Engine, activity: Activity) -> None:
         super().__init__(tr("Engine"))
-        self._engine, self._activity = engine, activity
+        self._engine = engine
+        self._activity = activity
         self.diagnosis: Diagnosis | None = None
-        self.message, self.cuda = Message(), QCheckBox()
-        self.set_up, self.more, self.copy = QPushButton(), QPushButton(tr("More")), QPushButton(tr("Copy diagnostics"))
-        self.more.setMenu(menu := QMenu(self))
+        self.message = Message()
+        self.cuda = QCheckBox()
+        self.set_up = QPushButton()
+        self.more = QPushButton(tr("More"))
+        self.copy = QPushButton(tr("Copy diagnostics"))
+        menu = QMenu(self)
+        self.more.setMenu(menu)
         menu.addAction(tr("Keep it in another folder…"), self._choose_home)
         menu.addAction(tr("Set up from a folder of wheels…"), self._install_offline)
         menu.addAction(tr("Use an existing Python…"), self._choose_interpreter)
@@ -48,21 +55,25 @@ class EnginePanel(QGroupBox):
         self.set_up.clicked.connect(lambda: self.start_setting_up())
         self.copy.clicked.connect(self._copy_diagnostics)
         activity.busy_changed.connect(self._show_busy)
-        self._engine.start_work("", lambda *_: install.suitable_card(), self._offer_card, hidden=True)
+        self._engine.start_work("", lambda *_: install.suitable_card(), self._offer_gpu, hidden=True)
         self.examine()
 
     def examine(self) -> None:
+        """Has the engine check itself, and shows the panel if it does not work."""
         self.diagnosis = None
         try:
             task = self._engine.start(tr("Starting the engine"), DoctorJob(self._engine.scratch_folder()), self._take)
-            task.failed.connect(lambda problem: self._take(Diagnosis((), problem=problem)))
+            task.failed.connect(lambda error: self._take(Diagnosis((), problem=error and str(error))))
             self.hide()
         except NdsError as error:
             self._take(Diagnosis((), problem=str(error) if chosen_interpreter() else None))
         self._describe()
 
     def start_setting_up(self, wheels: Path | None = None) -> None:
-        plan, check = replace(self._plan(), wheels=wheels), DoctorJob(self._engine.scratch_folder())
+        """Installs or repairs the engine, from the network or from a folder of `wheels`."""
+        self._activity.message.say()
+        plan = replace(self._plan(), wheels=wheels)
+        check = DoctorJob(self._engine.scratch_folder())
 
         def work(report: Report, is_cancelled: IsCancelled) -> Path:
             def examine(python: Path) -> Diagnosis:
@@ -88,7 +99,8 @@ class EnginePanel(QGroupBox):
         self.examined.emit(diagnosis.device)
 
     def _describe(self) -> None:
-        plan, problem = self._plan(), self.diagnosis and self.diagnosis.problem
+        plan = self._plan()
+        problem = self.diagnosis and self.diagnosis.problem
         self.set_up.setText(tr("Repair the engine") if chosen_interpreter() else tr("Set up the engine"))
         size = tr("That downloads about {0:g} GB, once, and needs {1:g} GB free in {2}. It needs no administrator.")
         state = (
@@ -100,7 +112,7 @@ class EnginePanel(QGroupBox):
             problem or state, size.format(plan.download_gb, plan.disk_gb, plan.home), problem=bool(problem)
         )
 
-    def _offer_card(self, name: str) -> None:
+    def _offer_gpu(self, name: str) -> None:
         self.cuda.setText(tr("Use the {0}").format(name))
         self.cuda.setToolTip(tr("A larger download. The shipped model takes only seconds without it."))
         self.cuda.show()
@@ -142,7 +154,8 @@ class EnginePanel(QGroupBox):
         self._activity.start_work(tr("Removing the engine"), lambda *_: install.remove(home), done)
 
     def _copy_diagnostics(self) -> None:
-        log, found = self._engine.worker.log, self.diagnosis or Diagnosis((tr("The engine has not answered yet."),))
+        log = self._engine.worker.log
+        found = self.diagnosis or Diagnosis((tr("The engine has not answered yet."),))
         tail = log.read_text(encoding="utf-8", errors="replace").splitlines()[-LOG_LINES:] if log.exists() else []
         host = f"Crop Stress {__version__}, QGIS {Qgis.version()}, Qt {QT_VERSION_STR}, {platform.platform()}"
         lines = (

@@ -1,7 +1,7 @@
 """The last look before export: totals, what is unscouted, the display and its traps."""
 
 from dataclasses import replace
-from urllib.parse import quote
+from typing import Any
 
 from qgis.PyQt.QtWidgets import (
     QCheckBox,
@@ -15,96 +15,109 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from nds_plugin.agronomy.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
+from nds_plugin.agronomy.displays import DISPLAYS
+from nds_plugin.agronomy.machines import Limits, Machine
+from nds_plugin.agronomy.measures import US
 from nds_plugin.agronomy.totals import Costs
 from nds_plugin.agronomy.units import UNITS
 from nds_plugin.jobs import options
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.notices import ExportNotice
+from nds_plugin.jobs.option import own_options
 from nds_plugin.jobs.requests import ExportJob, Names
 from nds_plugin.jobs.results import Export
 from nds_plugin.settings import recall, remember
 from nds_plugin.translation import tr
-from nds_plugin.ui.widgets import Message, NumberBox, ask, row
+from nds_plugin.ui.number_box import NumberBox
+from nds_plugin.ui.widgets import Message, ask, row, worded
 
 
 class ExportDialog(QDialog):
-    """`job` has no format yet, and `review` is what it gave."""
+    """`job` has no format yet, and `review` is what it gave. It is accepted only once every question has a yes."""
 
-    def __init__(self, parent: QWidget, job: ExportJob, review: Export, is_forecast: bool) -> None:
+    def __init__(self, parent: QWidget, job: ExportJob, review: Export, machine: Machine) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Export a prescription"))
-        self._job, self._review, self._is_forecast = job, review, is_forecast
-        self.display, self.iso_map, self.iso_version = QComboBox(), QComboBox(), QComboBox()
-        for display in DISPLAYS.values():
-            self.display.addItem(display.name, display.key)
+        self._job = job
+        self._review = review
+        self._machine = machine
+        self._unit = UNITS[review.totals.unit]
+        self.display = _choices({key: display.name for key, display in DISPLAYS.items()})
         self.display.setCurrentIndex(max(0, self.display.findData(recall("display", ""))))
-        for text, kind in zip((tr("Grid type 2"), tr("Grid type 1"), tr("Polygons")), ISO_MAPS, strict=True):
-            self.iso_map.addItem(text, kind)
-        for version in ISO_VERSIONS:
-            self.iso_version.addItem(tr("Version {0}.3").format(version), version)
-        self.zipped, self.cab_sheet = QCheckBox(tr("As one zip")), QCheckBox(tr("With a cab sheet (PDF)"))
-        self.cab_sheet.setChecked(True)
-        self.names = {tr("Grower"): QLineEdit(), tr("Farm"): QLineEdit(), tr("Field"): QLineEdit()}
-        self.limits = [NumberBox(option, tr("Not given")) for option in (options.MIN_RATE, options.MAX_RATE)]
-        money = (options.TANK, options.PRICE, options.FLAT_RATE, options.CROP_PRICE)
-        self.figures = [NumberBox(option, tr("Not given")) for option in money]
-        self.totals, self.loading, self.problem = Message(), Message(), Message()
+        maps = (tr("Grid type 2"), tr("Grid type 1"), tr("Polygons"))
+        self.iso_map = _choices(dict(zip(options.ISO_MAP.choices, maps, strict=True)))
+        self.iso_version = _choices({key: tr("Version {0}.3").format(key) for key in options.ISO_VERSION.choices})
+        self.zipped = QCheckBox(tr(options.ZIP.label))
+        self.cab_sheet = QCheckBox(tr("With a cab sheet (PDF)"), checked=True)
+        self.names = {part: QLineEdit(name) for part, name in vars(review.names).items()}
+        self.min_rate = NumberBox(options.MIN_RATE)
+        self.max_rate = NumberBox(options.MAX_RATE)
+        self.figures = {name: NumberBox(option) for name, option in own_options(Costs).items()}
+        self.totals = Message()
+        self.questions = Message()
+        self.loading = Message()
+        self.problem = Message()
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel)
-        self._show_units()
+        self._show_machine()
         self._lay_out()
         self.buttons.accepted.connect(self._confirm)
         self.buttons.rejected.connect(self.reject)
         self.display.currentIndexChanged.connect(self._refresh)
-        for box in self.figures:
-            box.valueChanged.connect(self._refresh)
+        for box in self.figures.values():
+            box.textChanged.connect(self._refresh)
         self._refresh()
 
     def costs(self) -> Costs:
-        return Costs(*(box.number() for box in self.figures))
+        """The tank and the prices."""
+        return Costs(**{name: box.number() for name, box in self.figures.items()})
+
+    def machine(self) -> Machine:
+        """The machine, with the limits that the dialog now shows."""
+        limits = Limits(self.min_rate.number(), self.max_rate.number(), self.figures["tank"].number())
+        return self._machine.with_limits(limits, self._unit)
 
     def job(self) -> ExportJob:
-        lowest, highest = (box.number() for box in self.limits)
+        """The job with all that was chosen here, but no folder yet."""
         return replace(
             self._job,
             format=self.display.currentData(),
-            rates=replace(self._job.rates, machine_min=lowest, machine_max=highest),
-            names=Names(*(edit.text().strip() for edit in self.names.values())),
+            rates=replace(self._job.rates, machine_min=self.min_rate.number(), machine_max=self.max_rate.number()),
+            names=Names(**{part: edit.text().strip() for part, edit in self.names.items()}),
             iso_map=self.iso_map.currentData(),
             iso_version=self.iso_version.currentData(),
             zipped=self.zipped.isChecked(),
-            high_dose_confirmed=True,  # the dialog is not accepted otherwise
+            confirmed=bool(self._review.questions),
         )
 
-    def _machine_figures(self) -> dict[str, NumberBox]:
-        """Remembered for each machine and unit apart, so that a limit in litres is never taken for gallons."""
-        boxes = {"min_rate": self.limits[0], "max_rate": self.limits[1], "tank": self.figures[0]}
-        machine = f"machine_{quote(named, safe='')}/" if (named := recall("machine", "")) else ""
-        return {f"{machine}{name}_{UNITS[self._review.totals.unit].measure}": box for name, box in boxes.items()}
-
-    def _show_units(self) -> None:
-        unit = UNITS[self._review.totals.unit]
-        suffixes = (
-            unit.name,
-            unit.name,
-            unit.measure,
-            f"/{unit.measure}",
-            unit.name,
-            "/bu" if unit.area == "ac" else "/t",
+    def _show_machine(self) -> None:
+        unit = self._unit
+        limits = self._machine.limits_in(unit)
+        shown = (
+            (self.min_rate, unit.name, limits.min_rate),
+            (self.max_rate, unit.name, limits.max_rate),
+            (self.figures["tank"], unit.measure, limits.tank),
+            (self.figures["price"], f"/{unit.measure}", None),
+            (self.figures["flat_rate"], unit.name, None),
+            (self.figures["crop_price"], "/bu" if unit.measures == US else "/t", None),
         )
-        for box, suffix in zip((*self.limits, *self.figures), suffixes, strict=True):
-            box.setSuffix(f" {suffix}")
-        for name, box in self._machine_figures().items():
-            box.set_number(recall(name, 0.0) or None)
+        for box, suffix, value in shown:
+            box.set_unit(suffix)
+            box.set_number(value and round(value, 2))
 
     def _lay_out(self) -> None:
-        left, right, columns = QFormLayout(), QFormLayout(), QHBoxLayout()
-        for label, widget in (*self.names.items(), *((box.label, box) for box in self.limits)):
-            left.addRow(label, widget)
-        for box in self.figures:
+        left = QFormLayout()
+        for part, option in own_options(Names).items():
+            left.addRow(tr(option.label), self.names[part])
+        for box in (self.min_rate, self.max_rate):
+            left.addRow(box.label, box)
+        right = QFormLayout()
+        for box in self.figures.values():
             right.addRow(box.label, box)
+        columns = QHBoxLayout()
         columns.addLayout(left, 1)
         columns.addLayout(right, 1)
         layout = QVBoxLayout(self)
+        layout.addWidget(self.questions)
         layout.addWidget(self.totals)
         layout.addLayout(columns)
         layout.addWidget(self.display)
@@ -114,9 +127,12 @@ class ExportDialog(QDialog):
         self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 85)
 
     def _refresh(self) -> None:
-        totals, display = self._review.totals, DISPLAYS[self.display.currentData()]
+        totals = self._review.totals
+        display = DISPLAYS[self.display.currentData()]
+        costs = Costs(**{name: box.number_or_none() for name, box in self.figures.items()})
         rows = [f"{rate}: {area}, {amount}" for rate, area, amount in totals.table()]
-        self.totals.say(*rows, *totals.lines(self.costs()), *self._review.notices)
+        self.questions.say(*worded(*self._review.questions), problem=True)
+        self.totals.say(*rows, *totals.lines(costs), *worded(*self._review.notices))
         self.loading.say(*display.instructions(totals.unit))
         for box in (self.iso_map, self.iso_version):
             box.setVisible(display.writer == "isoxml")
@@ -124,14 +140,20 @@ class ExportDialog(QDialog):
 
     def _confirm(self) -> None:
         try:
+            self.costs()
             self.job().rates.require_meterable(part.rate for part in self._review.totals.areas)
         except NdsError as error:
-            self.problem.say(str(error), problem=True)
+            self.problem.refuse(error)
             return
-        forecast = tr("These zones are a forecast: they include ground that shows no stress yet")
-        doubts = filter(None, (self._is_forecast and forecast, self._review.totals.doubt))
-        if all(ask(self, self.windowTitle(), tr("{0}. Export all the same?").format(doubt)) for doubt in doubts):
+        forecasts = [notice for notice in self._review.notices if notice.is_a(ExportNotice.FORECAST)]
+        doubts = worded(*forecasts, *self._review.questions)
+        if all(ask(self, self.windowTitle(), tr("{0}\n\nExport all the same?").format(doubt)) for doubt in doubts):
             remember("display", self.display.currentData())
-            for name, box in self._machine_figures().items():
-                remember(name, box.number() or 0)
             self.accept()
+
+
+def _choices(texts: dict[str, Any]) -> QComboBox:
+    box = QComboBox()
+    for key, text in texts.items():
+        box.addItem(text, key)
+    return box

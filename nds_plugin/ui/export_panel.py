@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QGroupBox, QPushButton, QVBoxLayout
 
 from nds_plugin.agronomy.displays import DISPLAYS
@@ -12,79 +12,103 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import Export
 from nds_plugin.layers.inputs import layer_file, save_layer
+from nds_plugin.records.run import read_run
 from nds_plugin.reports.cab_sheet import write_cab_sheet
+from nds_plugin.settings import measures
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.export_dialog import ExportDialog
+from nds_plugin.ui.log_dialog import LogDialog
 from nds_plugin.ui.rate_table import RateTable
-from nds_plugin.ui.widgets import choose_folder
+from nds_plugin.ui.widgets import choose_folder, row
 from nds_plugin.ui.zones_panel import ZonesPanel
 from nds_plugin.worker.engine import Engine
 
 
 class ExportPanel(QGroupBox):
+    """Export first has the engine review the zones, and then shows what it found."""
+
+    exported = pyqtSignal()
+
     def __init__(self, engine: Engine, zones: ZonesPanel, activity: Activity) -> None:
         super().__init__(tr("5. Dose and sprayer file"))
-        self._engine, self._zones, self._activity = engine, zones, activity
+        self._engine = engine
+        self._zones = zones
+        self._activity = activity
         self._run: Path | None = None
         self.rates = RateTable()
         self.button = QPushButton(tr("Export…"))
+        self.log = QPushButton(tr("Log…"), toolTip=tr("What has been exported for this field, and whether applied."))
         layout = QVBoxLayout(self)
         layout.setSpacing(2)
         layout.addWidget(self.rates)
-        layout.addWidget(self.button)
-        self.rates.base_rate_changed.connect(zones.suit_boom)
+        layout.addLayout(row(self.button, self.log, stretch=0))
+        self.rates.rate_count_changed.connect(zones.suit_rates)
         self.button.clicked.connect(self._review)
+        self.log.clicked.connect(self._show_log)
         zones.changed.connect(self._refresh)
         activity.busy_changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
         if note := self._zones.note:
-            earlier, self._run = self._run, layer_file(self._zones.layer).parent
+            earlier = self._run
+            self._run = layer_file(self._zones.layer).parent
             if earlier not in (None, self._run):
                 self.rates.clear_rates()
-            self.rates.show_classes(note.zoning.settings.classes)
-        self.button.setEnabled(self._zones.is_current and self._activity.task is None)
+            self.rates.show_classes(note.zoning.settings.class_count)
+        self.button.setEnabled(self._zones.is_current and not self._activity.is_busy)
+        self.log.setEnabled(note is not None)
+
+    def _show_log(self) -> None:
+        try:
+            LogDialog(self, self._zones.field()).open()
+        except NdsError as error:
+            self._activity.message.refuse(error)
 
     def _review(self) -> None:
         self._zones.follow_soon()  # a no-spray layer may have been edited since
-        layer, note = self._zones.layer, self._zones.note
-        if layer is None or note is None or not self._zones.is_current:
+        layer = self._zones.layer
+        if layer is None or not self._zones.is_current:
             self._activity.message.say(tr("The zones were out of date: look at them again, then export."), problem=True)
             return
-        run = layer_file(layer).parent
 
         def job() -> ExportJob:
             rates = self.rates.read()
-            if not rates.stress and not any(
-                isinstance(zone["rate"], float) and zone["rate"] for zone in layer.getFeatures()
-            ):
+            has_own = any(isinstance(zone["rate"], float) and zone["rate"] for zone in layer.getFeatures())
+            if not (rates.stress or has_own):
                 raise NdsError(tr("Enter the rate for stressed ground, and its unit."))
             self.rates.remember_product()
             snapshot = save_layer(layer, self._engine.scratch_folder() / "zones.gpkg")
-            return ExportJob(snapshot, snapshot.parent, None, rates, run=run)
+            return ExportJob(snapshot, snapshot.parent, None, rates, original=layer_file(layer))
 
-        def ask(job: ExportJob, review: Export) -> None:
-            dialog = ExportDialog(self, job, review, note.is_forecast)
-            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            dialog.accepted.connect(
-                lambda: self._export(dialog.job(), dialog.costs(), dialog.cab_sheet.isChecked(), run)
-            )
-            dialog.open()
+        self._activity.start(tr("Adding up the zones"), job, self._ask)
 
-        self._activity.start(tr("Adding up the zones"), job, ask)
+    def _ask(self, job: ExportJob, review: Export) -> None:
+        dialog = ExportDialog(self, job, review, self._zones.settings.machine.machine)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
-    def _export(self, job: ExportJob, costs: Costs, with_cab_sheet: bool, run: Path) -> None:
+        def go_on() -> None:
+            self._zones.settings.machine.use(dialog.machine())
+            self._export(dialog.job(), dialog.costs(), dialog.cab_sheet.isChecked())
+
+        dialog.accepted.connect(go_on)
+        dialog.open()
+
+    def _export(self, job: ExportJob, costs: Costs, with_cab_sheet: bool) -> None:
+        run = (job.original or job.zones).parent
+
         def show(job: ExportJob, export: Export) -> None:
             lines = [tr("Wrote {0}.").format(job.out / export.files[0]), export.totals.lines(costs)[0]]
             lines.append(DISPLAYS[str(job.format)].instructions(export.totals.unit)[0])
             try:
                 if with_cab_sheet:
-                    lines.append(tr("The cab sheet is {0}.").format(write_cab_sheet(job, export, costs, run).name))
+                    sheet = write_cab_sheet(job, export, costs, read_run(run))
+                    lines.append(tr("The cab sheet is {0}.").format(sheet.name))
             except NdsError as error:
-                lines.append(str(error))
+                lines.append(error.text(measures()))
             self._activity.message.say(*lines)
+            self.exported.emit()
 
         if folder := choose_folder(self, tr("Choose the USB stick or a folder"), run):
             self._activity.start(tr("Exporting zones"), lambda: replace(job, out=folder), show)

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QGroupBox, QLabel, QPushButton, QToolButton, QVBoxLayout
+from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QGroupBox, QPushButton, QToolButton, QVBoxLayout
 
 from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.jobs.options import DEVICE
 from nds_plugin.layers.results import models_folder
 from nds_plugin.records.card import MODEL_SUFFIX
 from nds_plugin.settings import recall, remember
@@ -17,15 +18,24 @@ _OTHER = "other"
 
 
 class MapPanel(QGroupBox):
+    """The model is remembered from one QGIS start to the next."""
+
     asked = pyqtSignal(int)  # for a map this many flights ahead
     model_changed = pyqtSignal()
 
     def __init__(self) -> None:
         super().__init__(tr("2. Stress map"))
-        self.detect, self.predict = QPushButton(tr("Detect")), QPushButton(tr("Predict"))
+        self.detect = QPushButton(tr("Detect"))
+        self.predict = QPushButton(tr("Predict"))
         self.detect.setToolTip(tr("Where is the crop short of nutrients in the latest flight?"))
         self.predict.setToolTip(tr("Where will it be short of nutrients by a later flight?"))
-        self.ahead, self.models, self.card, self.device = QComboBox(), narrow(QComboBox()), QToolButton(), QLabel()
+        self.ahead = QComboBox()
+        self.models = narrow(QComboBox())
+        self.card = QToolButton()
+        self.device = QComboBox()
+        for text, device in zip((tr("Any device"), tr("CPU"), tr("NVIDIA")), DEVICE.choices, strict=True):
+            self.device.addItem(text, device)
+        self.device.setToolTip(tr(DEVICE.help))
         self.ahead.addItems([tr("1 flight ahead"), tr("2 flights ahead")])
         self.card.setText(tr("About"))
         self.card.setToolTip(tr("What this model learned from, how well it does, and what it cannot see."))
@@ -41,7 +51,9 @@ class MapPanel(QGroupBox):
 
     @property
     def model(self) -> Path | None:
-        return Path(path) if (path := recall("model", "")) else None
+        """The chosen file; None for the shipped model."""
+        path = recall("model", "")
+        return Path(path) if path else None
 
     def _use_model(self, path: Path | None) -> None:
         remember("model", str(path or ""))
@@ -49,10 +61,11 @@ class MapPanel(QGroupBox):
         self.model_changed.emit()
 
     def show_device(self, name: str) -> None:
-        self.device.setText(tr("on the {0}").format("GPU" if len(name) > len("Apple GPU") else name) if name else "")
-        self.device.setToolTip(name)
+        """Names what runs the model."""
+        self.device.setToolTip(tr("The model last ran on the {0}.").format(name) if name else tr(DEVICE.help))
 
     def list_models(self) -> None:
+        """Lists the shipped model, the taught ones and the chosen one."""
         self.models.clear()
         self.models.addItem(tr("Shipped model"), "")
         for path in sorted({*models_folder().glob(f"*{MODEL_SUFFIX}"), *filter(None, [self.model])}):

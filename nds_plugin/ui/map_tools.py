@@ -7,6 +7,7 @@ from qgis.PyQt.QtGui import QColor
 
 
 def zoom_to(canvas: QgsMapCanvas, shape: QgsGeometry, crs: QgsCoordinateReferenceSystem) -> None:
+    """Shows a shape that is in `crs`, with some room round it."""
     box = shape.boundingBox()
     room = box.scaled(1.2) if crs.isGeographic() else box.buffered(60)
     to_canvas = QgsCoordinateTransform(crs, canvas.mapSettings().destinationCrs(), QgsProject.instance())
@@ -15,7 +16,7 @@ def zoom_to(canvas: QgsMapCanvas, shape: QgsGeometry, crs: QgsCoordinateReferenc
 
 
 class ShapeTool(QgsMapTool):
-    """Gives a small disc round each click or, when `outlines` is set, a polygon that a right click closes."""
+    """Gives the point of each click or, when `outlines` is set, a polygon that a right click closes."""
 
     shaped = pyqtSignal(QgsGeometry)  # in the canvas's CRS
 
@@ -27,6 +28,7 @@ class ShapeTool(QgsMapTool):
         self.setCursor(Qt.CursorShape.CrossCursor)
 
     def canvasReleaseEvent(self, event: QgsMapMouseEvent) -> None:
+        """Takes a point or a corner, or closes the outline."""
         if event.button() != Qt.MouseButton.LeftButton:
             corners = self._corners
             self._start_again()
@@ -36,9 +38,10 @@ class ShapeTool(QgsMapTool):
             self._corners.append(event.mapPoint())
             self.canvasMoveEvent(event)
         else:
-            self.shaped.emit(QgsGeometry.fromPointXY(event.mapPoint()).buffer(2 * self.canvas().mapUnitsPerPixel(), 4))
+            self.shaped.emit(QgsGeometry.fromPointXY(event.mapPoint()))
 
     def canvasMoveEvent(self, event: QgsMapMouseEvent) -> None:
+        """Sketches the outline so far."""
         if not self._corners:
             return
         if self._sketch is None:
@@ -47,10 +50,12 @@ class ShapeTool(QgsMapTool):
         self._sketch.setToGeometry(QgsGeometry.fromPolygonXY([[*self._corners, event.mapPoint()]]))
 
     def deactivate(self) -> None:
+        """Drops an unfinished outline."""
         self._start_again()
         super().deactivate()
 
     def _start_again(self) -> None:
         if self._sketch is not None:
             self.canvas().scene().removeItem(self._sketch)
-        self._corners, self._sketch = [], None
+        self._corners = []
+        self._sketch = None

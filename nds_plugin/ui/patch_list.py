@@ -10,10 +10,10 @@ from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QListWidget
 
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MAX_FLIGHTS
-from nds_plugin.jobs.results import read_run
 from nds_plugin.layers.flights import flight_layer
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.layers.runs import patches_layer
+from nds_plugin.records.run import read_run
 from nds_plugin.settings import measures
 from nds_plugin.translation import tr
 from nds_plugin.ui.map_tools import zoom_to
@@ -24,15 +24,19 @@ SURROUNDINGS_M = 30
 
 
 class PatchList(QgsCollapsibleGroupBoxBasic):
+    """It starts folded away."""
+
     def __init__(self, canvas: QgsMapCanvas) -> None:
         super().__init__()
-        self._canvas, self._shown = canvas, ""
+        self._canvas = canvas
+        self._shown = ""
         self._patches: list[QgsFeature] = []
         self._zones: QgsVectorLayer | None = None
         self._drawing: list[tuple[QgsMapRendererParallelJob, QgsRasterLayer]] = []  # both must outlive the drawing
         self.list = QListWidget()
         self.list.setFixedHeight(5 * self.fontMetrics().height())
-        self.pictures, self.captions = ([QLabel() for _ in range(MAX_FLIGHTS)] for _ in range(2))
+        self.pictures = [QLabel() for _ in range(MAX_FLIGHTS)]
+        self.captions = [QLabel() for _ in range(MAX_FLIGHTS)]
         layout = QGridLayout(self)
         layout.setSpacing(2)
         layout.addWidget(self.list, 0, 0, 1, MAX_FLIGHTS)
@@ -46,13 +50,15 @@ class PatchList(QgsCollapsibleGroupBoxBasic):
         self.show_run(None)
 
     def show_run(self, zones: QgsVectorLayer | None) -> None:
-        """The list keeps its place while only the zones of the same patches are redrawn."""
-        self._zones, patches = zones, None if zones is None else patches_layer(zones)
+        """Lists the patches of `zones`. The list keeps its place if they are the same as before."""
+        self._zones = zones
+        patches = None if zones is None else patches_layer(zones)
         shown = "" if patches is None else patches.source() + measures().area_unit
         self.setTitle(tr("Patches ({0})").format(max(0, patches.featureCount()) if patches else 0))
         if shown == self._shown:
             return
-        self._shown, self._patches = shown, list(islice(patches.getFeatures(), MOST_LISTED)) if patches else []
+        self._shown = shown
+        self._patches = list(islice(patches.getFeatures(), MOST_LISTED)) if patches else []
         self.stop_drawing()
         self.list.clear()
         for number, patch in enumerate(self._patches, 1):
@@ -60,6 +66,7 @@ class PatchList(QgsCollapsibleGroupBoxBasic):
             self.list.addItem(text.format(number, measures().area(patch["area_ha"], 3), patch["mean_probability"]))
 
     def stop_drawing(self) -> None:
+        """Cancels and clears the pictures."""
         for job, _ in self._drawing:
             job.finished.disconnect()
             job.cancel()
@@ -93,7 +100,8 @@ class PatchList(QgsCollapsibleGroupBoxBasic):
         job = QgsMapRendererParallelJob(view)
 
         def show() -> None:
-            pixmap, outline = QPixmap.fromImage(job.renderedImage()), patch.geometry()
+            pixmap = QPixmap.fromImage(job.renderedImage())
+            outline = patch.geometry()
             outline.mapToPixel(view.mapToPixel())
             with QPainter(pixmap) as painter:
                 painter.setPen(QColor(255, 255, 255, 150))

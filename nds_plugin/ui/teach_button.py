@@ -4,11 +4,12 @@ from qgis.PyQt.QtWidgets import QInputDialog, QPushButton
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.jobs.requests import TeachJob
-from nds_plugin.jobs.results import Teaching, read_run
+from nds_plugin.jobs.results import Teaching
 from nds_plugin.layers.flights import relocated
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.layers.results import models_folder
 from nds_plugin.records.card import MODEL_SUFFIX
+from nds_plugin.records.run import read_run
 from nds_plugin.records.staging import free_stem
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
@@ -17,14 +18,20 @@ from nds_plugin.ui.zones_panel import ZonesPanel
 
 
 class TeachButton(QPushButton):
+    """It asks for a name, and teaches the chosen model."""
+
     def __init__(self, zones: ZonesPanel, maps: MapPanel, activity: Activity) -> None:
         super().__init__(tr("Teach…"))
-        self._zones, self._maps, self._activity = zones, maps, activity
-        self.setToolTip(tr("Make a new model from the one chosen above and this run's marks."))
+        self._zones = zones
+        self._maps = maps
+        self._activity = activity
+        self.setToolTip(tr("Make a new model from the one chosen above and this field's marks."))
         self.clicked.connect(self._ask_name)
 
     def teach(self, name: str) -> None:
-        if (zones := self._zones.layer) is None or self._activity.task:
+        """Makes the model `name`."""
+        zones = self._zones.layer
+        if zones is None or self._activity.is_busy:
             return
 
         def job() -> TeachJob:

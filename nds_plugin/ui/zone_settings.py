@@ -1,104 +1,140 @@
-"""The settings that shape zones. The machine and the units are remembered."""
+"""A control for each option of `ZoneSettings`. The machine and the no-spray layers stay from field to field."""
 
 from dataclasses import replace
+from typing import Any
 
 from qgis.core import Qgis, QgsProject, QgsVectorLayer
 from qgis.gui import QgsCheckableComboBox, QgsCollapsibleGroupBoxBasic
 from qgis.PyQt.QtCore import Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout
+from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from nds_plugin.agronomy.measures import METRIC, US
 from nds_plugin.jobs import options
-from nds_plugin.jobs.codec import decode
+from nds_plugin.jobs.option import Form, Option, own_options
 from nds_plugin.jobs.zoning import ZoneSettings
 from nds_plugin.layers.inputs import ab_line_near, no_spray_near
-from nds_plugin.layers.runs import ZonesNote, is_result
-from nds_plugin.settings import measures, recall, remember
+from nds_plugin.layers.runs import is_result
+from nds_plugin.records.field import Guidance
+from nds_plugin.settings import measures, remember
 from nds_plugin.translation import tr
 from nds_plugin.ui.machine_box import MachineBox
-from nds_plugin.ui.widgets import LayerBox, NumberBox
+from nds_plugin.ui.number_box import NumberBox
+from nds_plugin.ui.widgets import LayerBox, narrow
+
+_OF_THE_MAP = ("threshold", "classes", "min_area_ha", "margin_m")
+_OF_THE_FIELD = ("heading_deg", "setback_m", "check_strips")
+_WHOLE_BOOM = (None, True, False)
 
 
 class ZoneSettingsBox(QgsCollapsibleGroupBoxBasic):
+    """It starts folded away, with the machine's widths as its title."""
+
     changed = pyqtSignal()
 
     def __init__(self) -> None:
         super().__init__()
-        self.numbers = {
-            "boom_m": NumberBox(options.BOOM),
-            "section_m": NumberBox(options.SECTION),
-            "heading_deg": NumberBox(options.HEADING, tr("Along the long edge")),
-            "classes": NumberBox(options.CLASSES, decimals=0),
-            "threshold": NumberBox(options.THRESHOLD),
-            "min_area_ha": NumberBox(options.MIN_AREA),
-            "margin_m": NumberBox(options.MARGIN),
-            "check_strips": NumberBox(options.CHECK_STRIPS, decimals=0),
-            "setback_m": NumberBox(options.SETBACK),
-        }
+        self._is_boom_rule_chosen = False
+        self._shown = Guidance()
+        self.numbers: dict[str, NumberBox] = {}
         self.ab_line = LayerBox(Qgis.LayerFilter.LineLayer, tr("None"))
-        self.ab_line.setToolTip(tr(options.AB_LINE_HELP))
-        self.no_spray = QgsCheckableComboBox()
+        self.no_spray = narrow(QgsCheckableComboBox())
         self.no_spray.setDefaultText(tr("None"))
-        self.no_spray.setToolTip(tr(options.NO_SPRAY_HELP))
-        self.whole_boom = QCheckBox(tr("One rate across the whole boom"))
-        self.whole_boom.setToolTip(tr(options.WHOLE_BOOM_HELP))
-        for name in ("boom_m", "section_m"):
-            self.numbers[name].set_number(recall(name, float(self.numbers[name].number() or 0)))
-            self.numbers[name].valueChanged.connect(
-                lambda _, name=name: remember(name, self.numbers[name].number() or 0)
-            )
-        self.machine = MachineBox(self.numbers["boom_m"], self.numbers["section_m"])
+        self.whole_boom = narrow(QComboBox())
+        self.whole_boom.addItems([tr(options.WHOLE_BOOM.unset), tr("Always"), tr("Never: sections meter apart")])
         self.units = QComboBox()
         self.units.addItem(tr("Hectares and metres"), METRIC.area_unit)
         self.units.addItem(tr("Acres and feet"), US.area_unit)
         self.units.setCurrentIndex(self.units.findData(measures().area_unit))
-        self.units.currentIndexChanged.connect(self._change_units)
         form = QFormLayout(self)
         form.setVerticalSpacing(2)
-        for box in self.numbers.values():
-            form.addRow(box.label, box)
-            box.valueChanged.connect(self._announce)
-        form.insertRow(2, tr("AB line"), self.ab_line)
-        form.insertRow(5, self.whole_boom)
-        form.insertRow(form.rowCount() - 1, tr("No-spray layers"), self.no_spray)
-        form.insertRow(0, tr("Machine"), self.machine)
+        for name, option in own_options(ZoneSettings).items():
+            form.addRow(tr(option.label), self._control(name, option))
+        self.machine = MachineBox(self.numbers["boom_m"], self.numbers["section_m"])
+        form.insertRow(1, tr("Machine"), self.machine)
         form.addRow(tr("Units"), self.units)
-        for signal in (self.whole_boom.toggled, self.ab_line.switched, self.no_spray.checkedItemsChanged):
+        self.numbers["classes"].setPlaceholderText("1")
+        self.units.currentIndexChanged.connect(self._change_units)
+        self.whole_boom.activated.connect(self._choose_boom_rule)
+        signals = (self.whole_boom.currentIndexChanged, self.ab_line.switched, self.no_spray.checkedItemsChanged)
+        for signal in (*signals, *(box.changed for box in self.numbers.values())):
             signal.connect(self._announce)
         self.setCollapsed(True)
         self._announce()
 
     @property
     def ab_layer_id(self) -> str | None:
-        return None if (layer := self.ab_line.currentLayer()) is None else str(layer.id())
+        """The layer that holds the AB line."""
+        layer = self.ab_line.currentLayer()
+        return None if layer is None else str(layer.id())
 
     @property
     def no_spray_ids(self) -> tuple[str, ...]:
+        """The layers that are ticked as no-spray."""
         return tuple(self.no_spray.checkedItemsData())
 
     def read(self, field: QgsVectorLayer | None = None) -> ZoneSettings:
-        """With the AB line and no-spray areas near `field`, once there is one."""
-        values = {name: box.number() for name, box in self.numbers.items()}
-        settings = decode(ZoneSettings, values | {"whole_boom": self.whole_boom.isChecked()})
+        """What the controls say, with the AB line and no-spray areas at `field` once there is one."""
+        values: dict[str, Any] = {name: box.number() for name, box in self.numbers.items()}
+        settings = ZoneSettings(**values, whole_boom=_WHOLE_BOOM[self.whole_boom.currentIndex()])
         if field is None:
             return settings
-        layers = map(QgsProject.instance().mapLayer, self.no_spray_ids)
-        line = None if (lines := self.ab_line.currentLayer()) is None else ab_line_near(lines, field)
-        return replace(settings, ab_line=line, no_spray=no_spray_near(layers, field, settings.setback_m))
+        if (lines := self.ab_line.currentLayer()) is not None:
+            settings = replace(settings, heading_deg=None, ab_line=ab_line_near(lines, field))
+        return replace(settings, no_spray=self.no_spray_near(field, options.SETBACK.maximum))
 
-    def show_note(self, note: ZonesNote) -> None:
-        for name, box in self.numbers.items():
-            box.set_number(getattr(note.zoning.settings, name))
-        self.whole_boom.setChecked(note.zoning.settings.whole_boom)
-        self.ab_line.setLayer(QgsProject.instance().mapLayer(note.ab_layer or ""))
-        self.list_layers(note.no_spray_layers)
+    def read_for(self, guidance: Guidance) -> ZoneSettings:
+        """For a field other than the one in hand, which keeps to its own `guidance`."""
+        settings = replace(self.read(), heading_deg=None, check_strips=None)
+        return settings if guidance.setback_m is None else replace(settings, setback_m=None)
 
-    def list_layers(self, ticked: tuple[str, ...]) -> None:
+    def no_spray_near(self, field: QgsVectorLayer, metres: float) -> tuple[str, ...]:
+        """The shapes of the ticked layers at `field`."""
+        return no_spray_near(filter(None, map(QgsProject.instance().mapLayer, self.no_spray_ids)), field, metres)
+
+    def show_map(self, drawn: ZoneSettings) -> None:
+        """Takes from earlier zones the choices that were made for that map."""
+        for name in _OF_THE_MAP:
+            self.numbers[name].set_number(getattr(drawn, name))
+        if not self._is_boom_rule_chosen:
+            is_by_rule = replace(drawn, whole_boom=None).suited_to(1) == drawn
+            self.whole_boom.setCurrentIndex(0 if is_by_rule else _WHOLE_BOOM.index(drawn.whole_boom))
+
+    def show_field(self, guidance: Guidance, ab_layer_id: str | None) -> None:
+        """Turns to another field. One that remembers no setback keeps the last that was given."""
+        self._shown = guidance
+        self.ab_line.setLayer(QgsProject.instance().mapLayer(ab_layer_id or ""))
+        for name in _OF_THE_FIELD:
+            if name != "setback_m" or guidance.setback_m is not None:
+                self.numbers[name].set_number(getattr(guidance, name))
+
+    def follow_field(self, guidance: Guidance, keep: bool = False) -> None:
+        """Takes up what the same field has learnt elsewhere, in each box that is untouched; with `keep`, in none."""
+        before = guidance if keep else self._shown
+        self._shown = guidance
+        for name in _OF_THE_FIELD:
+            box = self.numbers[name]
+            is_untouched = box.number_or_none() in (getattr(before, name), None)
+            if is_untouched and getattr(guidance, name) != getattr(before, name):
+                box.set_number(getattr(guidance, name))
+
+    def list_layers(self, also_ticked: tuple[str, ...] = ()) -> None:
+        """Lists the project's layers again. None is unticked by that."""
+        ticked = {*self.no_spray_ids, *also_ticked}
         self.no_spray.clear()
         for layer in QgsProject.instance().mapLayers().values():
             if isinstance(layer, QgsVectorLayer) and layer.isSpatial() and not is_result(layer):
                 state = Qt.CheckState.Checked if layer.id() in ticked else Qt.CheckState.Unchecked
                 self.no_spray.addItemWithCheckState(layer.name(), state, layer.id())
+
+    def _control(self, name: str, option: Option) -> QWidget:
+        others = {Form.LINE: self.ab_line, Form.SHAPES: self.no_spray, Form.SWITCH: self.whole_boom}
+        if option.form in others:
+            others[option.form].setToolTip(tr(option.help))
+            return others[option.form]
+        return self.numbers.setdefault(name, NumberBox(option))
+
+    def _choose_boom_rule(self) -> None:
+        self._is_boom_rule_chosen = self.whole_boom.currentIndex() > 0
 
     def _change_units(self) -> None:
         remember("area_unit", self.units.currentData())
@@ -107,7 +143,7 @@ class ZoneSettingsBox(QgsCollapsibleGroupBoxBasic):
         self._announce()
 
     def _announce(self) -> None:
-        widths = (measures().length(self.numbers[name].number() or 0) for name in ("boom_m", "section_m"))
+        widths = map(measures().length, (self.machine.machine.boom_m, self.machine.machine.section_m))
         self.setTitle(tr("Settings: {0} boom, {1} sections").format(*widths))
         self.numbers["heading_deg"].setEnabled(self.ab_layer_id is None)
         self.changed.emit()

@@ -1,38 +1,49 @@
-"""Step 3: the zones in hand, which follow the settings and the marks by themselves."""
+"""Step 3: the zones in hand, which follow the settings and the field's marks by themselves."""
 
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from qgis.core import Qgis, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QGroupBox, QLabel, QPushButton, QSlider, QVBoxLayout
 
-from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.options import THRESHOLD
+from nds_plugin.jobs.errors import NdsError, StaleZonesError
+from nds_plugin.jobs.options import FORGET_DIRECTION, THRESHOLD
 from nds_plugin.jobs.requests import ZonesJob
 from nds_plugin.jobs.results import Zoning
-from nds_plugin.jobs.zoning import needs_whole_boom
+from nds_plugin.jobs.zoning import ZoneSettings
 from nds_plugin.layers import results, runs
 from nds_plugin.layers.inputs import layer_file
-from nds_plugin.layers.marks import Marks
 from nds_plugin.layers.runs import ZonesNote
-from nds_plugin.settings import measures
+from nds_plugin.records.field import Field, Guidance, field_of
+from nds_plugin.settings import current_machine, measures
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
-from nds_plugin.ui.widgets import LayerBox, Message, row
+from nds_plugin.ui.memory_line import MemoryLine
+from nds_plugin.ui.widgets import LayerBox, Message, row, worded
 from nds_plugin.ui.zone_settings import ZoneSettingsBox
 
 SETTLE_MS = 150
 
 
 class ZonesPanel(QGroupBox):
+    """The zones that it names are the ones shown, and the ones that will be exported."""
+
     changed = pyqtSignal()
+    opened = pyqtSignal(QgsVectorLayer)  # earlier zones, which the user has turned to
 
     def __init__(self, activity: Activity) -> None:
         super().__init__(tr("3. Zones"))
-        self._activity, self._base_rate = activity, 0.0
+        self._activity = activity
+        self._rate_count = 1
+        self._field_folder: Path | None = None  # whose guidance the settings show
+        self._stale_id = ""  # zones that the engine has refused
+        self._last_try: object = None
         self.is_current = False
         self.layers = LayerBox(Qgis.LayerFilter.PolygonLayer, tr("Detect first, or choose earlier zones"))
         self.settings = ZoneSettingsBox()
+        self.memory = MemoryLine()
         self.sensitivity = QSlider(Qt.Orientation.Horizontal)
         self.sensitivity.setRange(_sensitivity(THRESHOLD.maximum), _sensitivity(THRESHOLD.minimum))
         self.sensitivity.setValue(_sensitivity(THRESHOLD.default))
@@ -40,135 +51,205 @@ class ZonesPanel(QGroupBox):
         self.sensitivity.setToolTip(tr("To the right, fainter stress counts too. The middle is the usual threshold."))
         self.message = Message()
         self.redraw = QPushButton(tr("Redraw zones"))
+        self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS, timeout=self._follow)
         layout = QVBoxLayout(self)
         layout.setSpacing(2)
         layout.addWidget(self.layers)
         layout.addLayout(row(QLabel(tr("Sensitivity")), self.sensitivity))
-        for widget in (self.settings, self.message, self.redraw):
+        for widget in (self.settings, self.memory, self.message, self.redraw):
             layout.addWidget(widget)
-        self._timer = QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._follow)
-        self.layers.switched.connect(self.review)
-        self.layers.activated.connect(self._open_chosen)
-        self.settings.changed.connect(self.follow_soon)
-        self.settings.numbers["classes"].valueChanged.connect(lambda: self.suit_boom(self._base_rate))
-        self.settings.numbers["threshold"].valueChanged.connect(lambda to: self.sensitivity.setValue(_sensitivity(to)))
-        self.sensitivity.valueChanged.connect(self._set_threshold)
-        for signal in (self.sensitivity.sliderMoved, self.sensitivity.valueChanged):
-            signal.connect(self._restyle)
-        activity.busy_changed.connect(self.layers.setDisabled)  # or late zones would replace the choice
-        self.redraw.clicked.connect(self._redraw)
+        self._connect()
         self.review()
 
     @property
     def layer(self) -> QgsVectorLayer | None:
+        """The zones in hand."""
         return self.layers.currentLayer() if self.note else None
 
     @property
     def note(self) -> ZonesNote | None:
+        """How they were drawn."""
         return runs.zones_note(self.layers.currentLayer())
 
+    def field(self) -> Field:
+        """Their field, as it is now."""
+        return field_of(runs.run_of(self.layer))
+
+    def settings_for(self, field: Field) -> ZoneSettings:
+        """What a new run of `field` starts with."""
+        is_in_hand = self._field_folder in (None, field.folder.resolve())
+        return self.settings.read() if is_in_hand else self.settings.read_for(field.record.guidance)
+
     def take(self, zones: QgsVectorLayer) -> None:
-        """New zones, which will follow the settings."""
+        """Turns to new zones, which will follow the settings."""
         self.layers.setLayer(zones)
-        results.show_threshold(zones, self.settings.numbers["threshold"].number() or THRESHOLD.default)
+        self._restyle(self.sensitivity.value())
         self.follow_soon()
 
-    def open(self, zones: QgsVectorLayer) -> None:
-        """Earlier zones, which the settings will follow."""
+    def open(self, zones: QgsVectorLayer, keep_machine: bool = False) -> None:
+        """Turns to earlier zones. With `keep_machine` they follow the user's machine, and otherwise it follows them."""
         self.layers.setLayer(zones)
-        self._open_chosen()
+        if note := self.note:
+            drawn = note.zoning.settings
+            if not (keep_machine and current_machine()):
+                self.settings.machine.show_widths(drawn.boom_m, drawn.section_m)
+            self.settings.show_map(drawn)
+            self.settings.list_layers(note.no_spray_layers)
+            self._restyle(self.sensitivity.value())
+            results.reveal(zones)
+            results.tell_zones_apart()
+            self.opened.emit(zones)
         self.follow_soon()
 
     def open_shown(self) -> None:
-        nodes = QgsProject.instance().layerTreeRoot().findLayers()
-        if shown := [node.layer() for node in nodes if node.isVisible() and runs.zones_note(node.layer())]:
+        """Turns to the zones that the project shows."""
+        root = QgsProject.instance().layerTreeRoot()
+        if shown := [zones for zones in runs.all_zones() if root.findLayer(zones).isVisible()]:
             self.open(shown[0])
 
     def list_layers(self) -> None:
+        """Follows the project's layers as they come and go."""
         layers = QgsProject.instance().mapLayers().values()
         self.layers.setExceptedLayerList([layer for layer in layers if not runs.zones_note(layer)])
-        self.settings.list_layers(self.settings.no_spray_ids)
+        self.settings.list_layers()
+        self._timer.start()
 
-    def suit_boom(self, base_rate: float) -> None:
-        self._base_rate = base_rate
-        self.settings.whole_boom.setChecked(needs_whole_boom(int(self.settings.numbers["classes"].value()), base_rate))
+    def suit_rates(self, rate_count: int) -> None:
+        """Has the zones suit a map with this many rates besides 0."""
+        self._rate_count = rate_count
+        self.follow_soon()
 
     def follow_soon(self) -> None:
+        """Reviews the zones now, and redraws them shortly if they need it."""
         self.review()
-        self._timer.start(SETTLE_MS)
+        self._timer.start()
 
     def review(self) -> None:
-        """Finds out whether the zones still match the settings, the layers that those name, and the marks."""
-        note, warning = self.note, ""
+        """Finds out whether the zones still match the settings and their field, and says so."""
+        note = self.note
         try:
-            self.is_current = note is not None and note == self._wanted(note)
-            if note and not self.is_current:
-                warning = self._reason_to_ask(note)
+            self.is_current = note is not None and self._is_current(note)
+            if note and not self.is_current and runs.is_edited(self.layer):
+                raise NdsError(
+                    tr("You edited these zones, and the settings or marks have changed. New zones will lack the edits.")
+                )
+            lines = [note.zoning.summary_in(measures()), *worded(*note.zoning.notices)] if note else []
+            self.message.say(*lines)
         except NdsError as error:
-            self.is_current, warning = False, str(error)
-        self.message.say(warning or (note.zoning.summary_in(measures()) if note else ""), problem=bool(warning))
+            self.is_current = False
+            self.message.refuse(error)
+        if note is None:
+            self.memory.hide()
         self.redraw.setVisible(note is not None and not self.is_current)
         self.changed.emit()
 
-    def _wanted(self, note: ZonesNote) -> ZonesNote:
-        zoning = replace(note.zoning, settings=self.settings.read(self.layer))
-        sources = self.settings.ab_layer_id, self.settings.no_spray_ids
-        return replace(
-            note, zoning=zoning, ab_layer=sources[0], no_spray_layers=sources[1], marks=Marks(self.layer).state
-        )
+    def _connect(self) -> None:
+        self.layers.switched.connect(self._show_field)
+        self.layers.activated.connect(lambda: self.open(self.layers.currentLayer()))
+        self.settings.changed.connect(self.follow_soon)
+        self.settings.numbers["threshold"].changed.connect(self._move_slider)
+        self.sensitivity.valueChanged.connect(self._set_threshold)
+        for signal in (self.sensitivity.sliderMoved, self.sensitivity.valueChanged):
+            signal.connect(self._restyle)
+        self.memory.forgotten.connect(lambda part: self._redraw((part,)))
+        self._activity.busy_changed.connect(self.layers.setDisabled)  # or late zones would replace the choice
+        self._activity.refused.connect(self._hear_refusal)
+        self.redraw.clicked.connect(lambda: self._redraw())
 
-    def _reason_to_ask(self, note: ZonesNote) -> str:
-        """Why the zones must not be redrawn without a click."""
-        if runs.is_edited(self.layer):
-            return tr("You edited these zones, and the settings or marks have changed. New zones will lack the edits.")
-        if any(QgsProject.instance().mapLayer(layer_id) is None for layer_id in note.no_spray_layers):
-            return tr("A no-spray layer of these zones has left the project. New zones will not keep clear of it.")
-        if note.ab_layer and QgsProject.instance().mapLayer(note.ab_layer) is None:
-            return tr("The AB line of these zones has left the project. New zones will not follow it.")
-        return ""
+    def _show_field(self) -> None:
+        """What belongs to one field is never carried to another."""
+        with suppress(NdsError):  # the review says what is wrong
+            if note := self.note:
+                field = self.field()
+                results.show_marks(layer_file(self.layer).parent, field)
+                earlier = self._field_folder
+                self._field_folder = field.folder.resolve()
+                if earlier in field.runs:  # that run has just joined this field, and brings its settings
+                    self.settings.follow_field(_guidance(field, note), keep=True)
+                elif earlier != self._field_folder:
+                    ab_layer = note.ab_layer or (None if earlier else self.settings.ab_layer_id)
+                    self.settings.show_field(_guidance(field, note), ab_layer)
+        self.review()
+
+    def _is_current(self, note: ZonesNote) -> bool:
+        field = self.field()
+        guidance = _guidance(field, note)
+        self.settings.follow_field(guidance)
+        self.memory.show_guidance(guidance)
+        drawn = note.zoning.settings
+        wanted = self._job(note).zoning
+        in_reach = self.settings.no_spray_near(self.layer, 2 * wanted.clearance_m + 1)
+        is_alike = replace(wanted, no_spray=()) == replace(drawn, no_spray=()) and set(in_reach) <= set(drawn.no_spray)
+        is_refused = self.layers.currentLayer().id() == self._stale_id
+        return is_alike and note.zoning.revision == field.record.revision and not is_refused
+
+    def _job(self, note: ZonesNote, forget: tuple[str, ...] = ()) -> ZonesJob:
+        guidance = _guidance(self.field(), note)
+        given = self.settings.read(self.layer)
+        if given.heading_deg is None and guidance.heading_deg is not None:  # the user has emptied its box
+            forget += (FORGET_DIRECTION,)
+        settings = guidance.without(forget).applied_to(given).suited_to(self._rate_count)
+        return ZonesJob(layer_file(self.layer).parent, settings, forget=forget)
+
+    def _hear_refusal(self, error: NdsError) -> None:
+        if isinstance(error, StaleZonesError) and self.layer is not None:
+            self._stale_id = self.layer.id()
+            self.review()
+
+    def _move_slider(self) -> None:
+        if threshold := self.settings.numbers["threshold"].number_or_none():
+            self.sensitivity.setValue(_sensitivity(threshold))
 
     def _set_threshold(self, sensitivity: int) -> None:
         box = self.settings.numbers["threshold"]
-        if _sensitivity(box.value()) != sensitivity:  # or it would overwrite a number that is being typed
+        if _sensitivity(box.number_or_none() or 0) != sensitivity:  # or it would round a number that was typed
             box.set_number(_threshold(sensitivity))
 
     def _restyle(self, sensitivity: int) -> None:
         if self.layer is not None:
             results.show_threshold(self.layer, _threshold(sensitivity))
 
-    def _open_chosen(self) -> None:
-        if note := self.note:
-            self.settings.show_note(note)
-            self._restyle(self.sensitivity.value())
-            if self._base_rate:
-                self.suit_boom(self._base_rate)
-            results.reveal(self.layer)
-        self.review()
-
     def _follow(self) -> None:
-        if self._activity.task:
-            self._timer.start(SETTLE_MS)
+        if self._activity.is_busy:
+            self._timer.start()
             return
+        results.tell_zones_apart()
         self.review()
-        if self.note and not self.is_current and not self.message.is_problem:
-            self._redraw()
+        note = self.note
+        if note and not self.is_current and not self.message.is_problem:
+            attempt = (self._job(note), self.field().record.revision, self._stale_id)
+            if attempt != self._last_try:  # one that failed waits for a click
+                self._last_try = attempt
+                self._redraw()
+        elif self.is_current:
+            self._last_try = None
 
-    def _redraw(self) -> None:
-        if (note := self.note) is None or self._activity.task:
-            return None
-        earlier, folder = self.layers.currentLayer().id(), layer_file(self.layer).parent
-        try:
-            wanted = self._wanted(note)
-        except NdsError:
-            return self.review()
+    def _redraw(self, forget: tuple[str, ...] = ()) -> None:
+        note = self.note
+        if note is None or self._activity.is_busy:
+            return
+        if FORGET_DIRECTION in forget:
+            self.settings.ab_line.setLayer(None)
+        earlier = self.layers.currentLayer().id()
+        sources = replace(note, ab_layer=self.settings.ab_layer_id, no_spray_layers=self.settings.no_spray_ids)
 
         def show(job: ZonesJob, zoning: Zoning) -> None:
-            self.take(results.add_zones(folder, replace(wanted, zoning=zoning), runs.group_of(earlier)))
+            self.take(results.add_zones(job.out, replace(sources, zoning=zoning), runs.group_of(earlier)))
             results.retire(earlier)
 
-        return self._activity.start(tr("Drawing zones"), lambda: ZonesJob(folder, wanted.zoning.settings), show)
+        self._activity.start(tr("Drawing zones"), lambda: self._job(note, forget), show)
+
+
+def _guidance(field: Field, note: ZonesNote) -> Guidance:
+    """A run that is its own field remembers none, so its zones pass theirs on."""
+    own = Guidance.of(note.zoning.settings, ())
+    if not field.name:
+        return own
+    guidance = field.record.guidance
+    if note.zoning.revision:
+        return guidance
+    # These zones are from before their run joined the field, which may not have their no-spray areas yet.
+    return replace(guidance, no_spray=tuple(dict.fromkeys(guidance.no_spray + own.no_spray)))
 
 
 def _sensitivity(threshold: float) -> int:

@@ -9,7 +9,7 @@ from qgis.core import QgsApplication
 from qgis.PyQt import sip
 
 from nds_plugin.jobs.protocol import Workspace
-from nds_plugin.jobs.requests import DoctorJob, InspectJob, Job
+from nds_plugin.jobs.requests import DatesJob, DoctorJob, InspectJob, Job
 from nds_plugin.jobs.results import Result
 from nds_plugin.records.staging import staged
 from nds_plugin.worker.interpreter import find_interpreter
@@ -18,6 +18,8 @@ from nds_plugin.worker.task import Task, Work
 
 
 class Engine:
+    """One serves the dock and Processing."""
+
     def __init__(self) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="nds-", ignore_cleanup_errors=True)
         self._cache = self.scratch_folder()
@@ -26,10 +28,11 @@ class Engine:
         self.worker = Worker(Path(QgsApplication.qgisSettingsDirPath(), "crop-stress-engine.log"))
 
     def scratch_folder(self) -> Path:
+        """A new folder, which goes when the plugin is unloaded."""
         return Path(tempfile.mkdtemp(dir=self._scratch.name))
 
     def work(self, job: Job, interpreter: Path | None = None) -> Callable[[Report, IsCancelled], Result]:
-        """To be called on any thread. It owns the staging folder, so a killed worker leaves nothing behind."""
+        """A function that does the job on any thread. It owns the staging folder, as the worker may be killed."""
         python = interpreter or find_interpreter()
 
         def do(report: Report, is_cancelled: IsCancelled) -> Result:
@@ -40,15 +43,20 @@ class Engine:
         return do
 
     def start(self, title: str, job: Job, on_result: Callable[[Any], None]) -> Task:
-        return self.start_work(title, self.work(job), on_result, hidden=isinstance(job, InspectJob | DoctorJob))
+        """Does a job in the background. Checks stay out of QGIS's list of tasks."""
+        return self.start_work(
+            title, self.work(job), on_result, hidden=isinstance(job, DatesJob | InspectJob | DoctorJob)
+        )
 
     def start_work(self, title: str, work: Work, on_result: Callable[[Any], None], hidden: bool = False) -> Task:
+        """Does any piece of work in the background."""
         task = Task(title, work, on_result, hidden)
         self._tasks = [*self._live_tasks(), task]
         QgsApplication.taskManager().addTask(task)
         return task
 
     def close(self) -> None:
+        """Gives up every task, and ends the worker."""
         self._is_closed = True
         for task in self._live_tasks():
             task.abandon()

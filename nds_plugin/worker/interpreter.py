@@ -8,7 +8,8 @@ from qgis.PyQt.QtCore import QStandardPaths
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.settings import recall, remember
 
-HOME_NAME, POINTER = "CropStress", "in-use.txt"
+HOME_NAME = "CropStress"
+POINTER = "in-use.txt"
 # These point into QGIS's own Python, GDAL and PROJ, and break any other copy of them.
 _QGIS_VARIABLES = ("PYTHON", "VIRTUAL_ENV", "QGIS_", "QT_", "PROJ_", "GDAL_", "GEOTIFF_", "LD_", "DYLD_")
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE")
@@ -21,10 +22,12 @@ def engine_home() -> Path:
 
 
 def python_in(environment: Path) -> Path:
+    """The interpreter of a virtual environment."""
     return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
 def environment_in_use(home: Path) -> Path | None:
+    """The one that set-up last finished in `home`."""
     return home / (home / POINTER).read_text() if (home / POINTER).exists() else None
 
 
@@ -35,6 +38,7 @@ def chosen_interpreter() -> str:
 
 
 def find_interpreter() -> Path:
+    """The chosen interpreter, which must exist."""
     if not (chosen := chosen_interpreter()):
         raise NdsError("The engine is not set up: choose Raster > Crop Stress > Engine, and click Set up.")
     if not Path(chosen).is_file():
@@ -43,10 +47,12 @@ def find_interpreter() -> Path:
 
 
 def remember_interpreter(path: str) -> None:
+    """Chooses the user's own Python; with no path, the one that was set up."""
     remember("python", path)
 
 
 def clean_environment() -> dict[str, str]:
+    """This process's environment variables, without those that lead into QGIS."""
     variables = {name: value for name, value in os.environ.items() if not name.upper().startswith(_QGIS_VARIABLES)}
     for name in _CERTIFICATES:  # QGIS's own would hide the system's, where a company puts its proxy's
         if name in variables and (_is_in_qgis(variables[name]) or not Path(variables[name]).exists()):

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import IO, cast
 
 from nds_plugin.bundled import PACKAGE
-from nds_plugin.jobs.errors import NdsError, remedy
+from nds_plugin.jobs.errors import Failure, NdsError, remedy
 from nds_plugin.jobs.protocol import Workspace, from_line, to_line
 from nds_plugin.jobs.requests import Job
-from nds_plugin.jobs.results import Failure, Progress, Result
+from nds_plugin.jobs.results import Progress, Result
 from nds_plugin.worker.interpreter import clean_environment
 
 POLL_S = 0.05
@@ -22,10 +22,12 @@ IsCancelled = Callable[[], bool]
 
 
 class CancelledError(Exception):
-    pass
+    """The user gave the job up."""
 
 
 class Worker:
+    """It does one job at a time, and writes whatever it prints to `log`."""
+
     def __init__(self, log: Path) -> None:
         self.log = log
         self.process: subprocess.Popen[bytes] | None = None
@@ -50,11 +52,13 @@ class Worker:
         finally:
             self._turn.release()
         if isinstance(reply, Failure):
-            raise NdsError(reply.message)
+            raise reply.error()
         return reply
 
     def stop(self) -> None:
-        process, self.process = self.process, None
+        """Kills the process, if there is one."""
+        process = self.process
+        self.process = None
         if process:
             process.kill()
             with suppress(OSError):
@@ -83,14 +87,16 @@ class Worker:
                 )
         except OSError as error:
             raise NdsError(f"{interpreter} does not start ({error.strerror}): choose another Python.") from error
-        self._interpreter, self._replies = interpreter, queue.SimpleQueue()
+        self._interpreter = interpreter
+        self._replies = queue.SimpleQueue()
         threading.Thread(target=_forward, args=(process.stdout, self._replies), daemon=True).start()
         return process
 
     def _receive(self, is_cancelled: IsCancelled) -> Result | Progress | Failure:
         while not is_cancelled():
             with suppress(queue.Empty):
-                if not (line := self._replies.get(timeout=POLL_S)).endswith(b"\n"):
+                line = self._replies.get(timeout=POLL_S)
+                if not line.endswith(b"\n"):
                     raise NdsError(self._explain_death())
                 return cast(Result | Progress | Failure, from_line(line))
         raise CancelledError

@@ -6,7 +6,7 @@ from typing import Any
 from qgis.core import QgsTask
 from qgis.PyQt.QtCore import pyqtSignal
 
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.errors import InternalError, NdsError
 from nds_plugin.jobs.results import Progress
 from nds_plugin.worker.process import CancelledError, IsCancelled, Report
 
@@ -14,16 +14,19 @@ Work = Callable[[Report, IsCancelled], object]
 
 
 class Task(QgsTask):
+    """`on_result` gets what `work` returns."""
+
     stage_changed = pyqtSignal(str)
-    failed = pyqtSignal(str)  # with no message if it was cancelled
+    failed = pyqtSignal(object)  # with the NdsError, or None if it was cancelled
     ended = pyqtSignal()  # however it ended, and before its outcome is told
 
     def __init__(self, title: str, work: Work, on_result: Callable[[Any], None], hidden: bool) -> None:
         flags = QgsTask.Flag.CanCancel | QgsTask.Flag.CancelWithoutPrompt | QgsTask.Flag.Silent
         super().__init__(title, flags | QgsTask.Flag.Hidden if hidden else flags)
-        self._work, self._on_result = work, on_result
+        self._work = work
+        self._on_result = on_result
         self._result: object = None
-        self._fault = ""
+        self._fault: NdsError | None = None
         self._abandoned = False
 
     def abandon(self) -> None:
@@ -32,17 +35,19 @@ class Task(QgsTask):
         self.cancel()
 
     def run(self) -> bool:
+        """On a thread of QGIS's pool."""
         try:
             self._result = self._work(self._report, self.isCanceled)
         except NdsError as error:
-            self._fault = str(error)
+            self._fault = error
         except CancelledError:
             pass
         except Exception as error:  # noqa: BLE001 - an exception must not cross into QGIS's thread pool
-            self._fault = f"The plugin met a fault of its own ({error!r}): please report it."
+            self._fault = InternalError.of(error)
         return self._result is not None
 
     def finished(self, succeeded: bool) -> None:
+        """On the main thread."""
         if self._abandoned:
             return
         self.ended.emit()

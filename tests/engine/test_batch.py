@@ -4,22 +4,19 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from datetime import date
 
 import psutil
 import pytest
 from distributed import Client
 
-from nds_plugin.engine.batch import cluster
-from nds_plugin.engine.batch.summary import write_summary
 from nds_plugin.engine.batch.table import read_table
-from nds_plugin.engine.batch.work import do_field, read_layer
 from nds_plugin.engine.geo.vectors import read_features
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.requests import BatchSettings
-from nds_plugin.jobs.results import read_run
-from nds_plugin.jobs.zoning import ZoneSettings
-from tests.fields import agreement, box, flights, nds, write_shapes
+from nds_plugin.records.field import field_of
+from nds_plugin.records.run import RunFolder, read_run
+from tests.fields import agreement, box, ground, nds, patch_at, spot, write_notes, write_shapes
 
 CLEAN = "field,flight,date,boundary\nNorth,a.tif,2026-07-03,n.shp\nNorth,b.tif,2026-07-14,\nSüd,c.tif,,\n"
 
@@ -64,6 +61,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text, tmp_path):
         ("field,flight\nA,a.tif\n,b.tif", "Line 3 of fields.csv names no field"),
         ("field,flight,flight date\nA,a.tif,2026-07-03", "none named 'date'"),
         ("name,path\nA,a.tif", "no heading row"),
+        ('field,flight,notes\nA,a.tif,"wet\nA,b.tif,\nB,c.tif,', "swallows the rows below"),
     ],
 )
 def test_a_doubtful_table_is_refused(text, message, tmp_path):
@@ -85,41 +83,109 @@ def test_a_batch_ranks_fields_reports_bad_ones_and_keeps_names_as_text(field, pa
     assert ("gone.tif" in gone["problem"], "line 9" in undated["problem"], gone["stressed_ha"]) == (True, True, "")
 
 
-def test_a_rerun_does_only_what_changed_and_loses_nothing(field, tmp_path):
+WEST, EAST = box(20, 20, 150, 130), box(150, 20, 270, 280)
+
+
+@pytest.fixture
+def season(field, tmp_path):
+    """Runs a batch of parcels on a copy of the flights, and gives each parcel's run, the largest parcel first."""
     shutil.copytree(field, tmp_path / "copy")
-    paths, settings = sorted(tmp_path.glob("copy/20*.tif")), BatchSettings(tmp_path / "out")
-    layer = write_shapes(
-        tmp_path / "farm.geojson", [box(20, 20, 150, 280), box(150, 20, 280, 280)], 4326, Name=["W", "E"]
-    )
-    west, east = read_layer(layer, flights(paths), None)
-    first = do_field(west, settings)
-    assert (first.name, first.is_new, first.run.zoning.field_ha) == ("W", True, pytest.approx(3.38, abs=0.01))
-    paths[0].with_suffix(".tif.aux.xml").write_text("<PAMDataset/>")
-    assert not do_field(west, settings).is_new
-    (settings.out / first.folder / "marks.gpkg").unlink()
-    write_shapes(settings.out / first.folder / "marks.gpkg", [box(50, 50, 60, 60)], stress=[0])
-    again = do_field(west, BatchSettings(settings.out, zoning=ZoneSettings(threshold=0.6)))
-    assert (again.is_new, list(read_features(settings.out / again.folder / "marks.gpkg").columns["stress"])) == (
-        True,
-        [0],
-    )
-    (settings.out / "summary.qgz").touch()
-    os.utime(paths[0], (0, 0))
-    assert do_field(west, settings).is_new
-    assert (settings.out / first.folder / "run.json").exists()
-    for outcomes in ([first], [first, do_field(east, settings)]):
-        write_summary(outcomes, settings.out)
-    assert (len(summary(settings.out)), len(summary(settings.out / "earlier"))) == (2, 1)
-    assert (settings.out / "summary.qgz").exists()
+    mosaics = [word for path in sorted(tmp_path.glob("copy/20*.tif")) for word in ("--mosaic", path)]
+
+    def season(names, *options, shapes=(WEST, EAST)):
+        (tmp_path / "farm.geojson").unlink(missing_ok=True)
+        layer = write_shapes(tmp_path / "farm.geojson", shapes, 4326, Name=names)
+        assert nds("batch", layer, *mosaics, "--out", tmp_path / "out", *options) == 0
+        rows = sorted(summary(tmp_path / "out"), key=lambda row: -float(row["field_ha"]))
+        return [tmp_path / "out" / row["run"] for row in rows]
+
+    return season
 
 
-def test_the_local_cluster_listens_only_on_loopback():
-    with cluster._client(None, "cpu", 2):
-        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        hosts = [
-            link.laddr.ip for process in processes for link in process.net_connections() if link.status == "LISTEN"
-        ]
-    assert set(hosts) == {"127.0.0.1"}
+def test_a_rerun_does_only_what_changed_and_loses_nothing(season, tmp_path):
+    first = season(["W", "E"])
+    latest = max(tmp_path.glob("copy/20*.tif"))
+    latest.with_suffix(".tif.aux.xml").write_text("<PAMDataset/>")
+    (tmp_path / "out/summary.qgz").touch()
+    assert season(["W", "E"]) == first
+    before = latest.stat()
+    latest.write_bytes(latest.read_bytes())
+    os.utime(latest, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert not set(season(["W", "E"])) & set(first)
+    assert all((run / "run.json").exists() for run in first)
+    assert (len(list(tmp_path.glob("out/earlier/*.csv"))), (tmp_path / "out/summary.qgz").exists()) == (2, True)
+
+
+def test_each_parcels_own_marks_shape_its_next_zones(season):
+    east, _ = season(["Home", "Home"])
+    season(["Home", "Home"], "--threshold", 0.6)  # a newer run, which nobody marks
+    patch = patch_at(east, 205, 150)
+    write_notes(east / "marks.gpkg", (patch, 0, "water"))
+    east, west = season(["Home", "Home"], "--threshold", 0.55, shapes=(EAST, WEST))
+    assert not ground("stress", east / "zones.gpkg").intersects(patch.buffer(-3))
+    assert [len(read_features(marks_of(run)).geometries) for run in (east, west)] == [1, 0]
+
+
+def test_a_parcel_keeps_its_marks_when_renamed_and_is_ranked_again_when_marked(season, tmp_path):
+    first, west = season(["W", "E"])
+    assert nds("mark", first, write_notes(tmp_path / "notes.gpkg", (spot(205, 150), 0, None))) == 0
+    second, same_west = season(["W", "E"])
+    renamed, _ = season(["W", "Far side"])
+    areas = [read_run(run).zoning.stressed_ha for run in (first, second, renamed)]
+    assert (same_west, areas[1]) == (west, areas[2])
+    assert areas[0] - areas[1] == pytest.approx(patch_at(first, 205, 150).area / 10_000, abs=0.001)
+
+
+def test_a_batch_takes_every_zone_setting_and_cuts_obstacles_out(season, tmp_path):
+    well = write_shapes(tmp_path / "well.gpkg", [box(180, 28, 184, 32)])
+    pond = box(160, 220, 200, 260)
+    (east,) = season(["E", "Pond"], "--no-spray", well, "--classes", 2, "--check-strips", 1, shapes=(EAST, pond))
+    assert {"no-spray", "check", "stress 2"} <= set(read_features(east / "zones.gpkg").columns["class"])
+    assert read_run(east).zoning.field_ha == pytest.approx((EAST - pond).area / 10_000, abs=0.001)
+
+
+def marks_of(run):
+    return field_of(RunFolder.open(run)).marks_file
+
+
+def start_batch(paths, folder, names="ABCDEF"):
+    fields = folder / f"{names}.csv"
+    fields.write_text("\n".join(["field,flight", *(f"{name},{path}" for name in names for path in paths)]))
+    return psutil.Popen(["nds", "batch", fields, "--out", folder / "out"])
+
+
+def wait_until_mapping(batch, folder):
+    while not any(folder.glob("out/runs/.nds-partial*/**/*.tif")):
+        assert batch.poll() is None
+        time.sleep(0.01)
+
+
+def test_a_local_batch_opens_no_port_and_finishes_though_a_worker_is_killed(paths, tmp_path):
+    batch = start_batch(paths, tmp_path)
+    wait_until_mapping(batch, tmp_path)
+    workers = batch.children(recursive=True)
+    sockets = [link for process in (batch, *workers) for link in process.net_connections("inet")]
+    max(workers, key=lambda worker: worker.memory_info().rss).kill()
+    assert (batch.wait(120), sockets) == (0, [])
+    assert [row["problem"] for row in summary(tmp_path / "out")] == [""] * 6
+    assert not list(tmp_path.rglob(".nds-partial*"))
+
+
+def test_a_second_batch_on_the_same_folder_spoils_nothing_of_the_first(paths, tmp_path):
+    first = start_batch(paths, tmp_path)
+    wait_until_mapping(first, tmp_path)
+    paused = [first, *first.children(recursive=True)]
+    for process in paused:
+        process.suspend()
+    live = set(tmp_path.glob("out/runs/.nds-partial*"))
+    second = start_batch(paths, tmp_path, "Z")
+    with suppress(psutil.TimeoutExpired):
+        second.wait(12)
+    is_intact = all(folder.exists() for folder in live)
+    for process in paused:
+        process.resume()
+    assert (first.wait(120), second.wait(120), is_intact) == (0, 0, True)
+    assert len(list(tmp_path.glob("out/runs/*/run.json"))) == 7
 
 
 def test_a_cluster_finishes_though_a_worker_is_killed(paths, detected, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from PIL import Image
 
 from nds_plugin.engine.cli.parsing import parse_flights
 from nds_plugin.engine.geo.vectors import read_polygons
+from nds_plugin.jobs.option import own_options
+from nds_plugin.jobs.zoning import ZoneSettings
 from tests.fields import agreement, box, nds, probability, write_shapes
 
 
@@ -50,8 +53,8 @@ def test_nitrogen_classes_setbacks_and_totals_reach_an_isoxml_zip(detected, tmp_
     assert (tmp_path / "scouting.gpx").exists()
 
 
-def test_a_high_dose_needs_a_yes(detected, tmp_path, capsys):
-    export = ("export", detected / "zones.gpkg", "--rate", 120, "--unit", "gal/ac", "--out", tmp_path)
+def test_a_high_dose_needs_a_yes(own_run, tmp_path, capsys):
+    export = ("export", own_run / "zones.gpkg", "--rate", 120, "--unit", "gal/ac", "--out", tmp_path)
     assert nds(*export) == 2
     assert "far more than a usual dose" in capsys.readouterr().err
     assert nds(*export, "--yes") == 0
@@ -65,7 +68,7 @@ def test_a_run_holds_what_the_manual_says(detected, paths):
         values = dataset.read(1, masked=True)
     assert 0 <= values.min() < 0.05 and 0.9 < values.max() <= 1 and values.mask.any()
     record = json.loads((detected / "run.json").read_text())
-    assert record["format_version"] == 1
+    assert record["format_version"] == 2
     assert [flight["date"] for flight in record["flights"]] == [path.stem for path in paths]
     assert max(Image.open(detected / "preview.png").size) == 1000
 
@@ -120,3 +123,27 @@ def test_zones_that_scouts_have_since_ruled_out_are_not_exported(detected, tmp_p
     write_shapes(run / "marks.gpkg", read_polygons(run / "stress.gpkg").geometries[:1], stress=[0])
     assert nds("export", run / "zones.gpkg", *dose, "--out", tmp_path / "stick") == 2
     assert "draw the zones again" in capsys.readouterr().err
+
+
+def test_importing_the_library_changes_no_setting_of_its_caller():
+    check = """
+import importlib, os, warnings
+import numpy, pyogrio, rasterio, scipy.ndimage, scipy.sparse, shapely, torch, torchvision
+def settings():
+    return dict(os.environ), list(warnings.filters), torch.get_num_threads(), torch.get_default_dtype()
+before = settings()
+for name in ("pipeline", "cli", "batch.season", "inference.runner", "teaching.teach"):
+    importlib.import_module(f"nds_plugin.engine.{name}")
+assert settings() == before
+"""
+    variables = {name: value for name, value in os.environ.items() if name != "THP_MEM_ALLOC_ENABLE"}
+    subprocess.run([sys.executable, "-c", check], env=variables, check=True)
+
+
+@pytest.mark.parametrize("command", ["detect", "predict", "zones", "batch"])
+def test_every_command_that_draws_zones_has_every_zone_setting(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    assert nds(command, "--help") == 0
+    shown = capsys.readouterr().out
+    names = [option.name for option in own_options(ZoneSettings).values()]
+    assert (len(names), [name for name in names if f"--{name} " not in shown]) == (12, [])

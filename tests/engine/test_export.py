@@ -6,20 +6,23 @@ from functools import partial
 
 import numpy as np
 import pytest
+import shapely
 from osgeo import ogr
-from pyproj import Transformer
+from pyproj import CRS, Transformer
 
-from nds_plugin.agronomy.units import Product
+from nds_plugin.agronomy.measures import US
+from nds_plugin.agronomy.products import Product
 from nds_plugin.engine.export import dji
-from nds_plugin.engine.export.zones_file import read_prescription
+from nds_plugin.engine.geo.vectors import Features, write_polygons
 from nds_plugin.engine.pipeline import run
+from nds_plugin.engine.prescription.review import review
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Names
 from tests.fields import EPSG, box, write_shapes
 
 ogr.UseExceptions()
-UAN = Product.named("UAN 28")
+UAN = Product("UAN 28")
 PATCH = box(20, 30, 120, 80)  # 0.5 ha
 REST = box(0, 0, 200, 300) - PATCH  # 5.5 ha
 
@@ -68,7 +71,7 @@ def test_a_zone_keeps_its_own_rate_and_the_rest_take_the_given_ones(tmp_path):
         ({"rate": [-5, 0]}, Rates(unit="L/ha"), "rate -5"),
         ({"rate": [1e12, 0]}, Rates(unit="L/ha"), "cannot be applied"),
         ({"rate": [0, 0]}, Rates(unit="L/ha"), "nothing to apply"),
-        ({"rate": ["1,200", "0"]}, Rates(unit="L/ha"), "plain numbers"),
+        ({"rate": ["1,200", "0"]}, Rates(unit="L/ha"), "could be 1.2 or 1200"),
         ({"dose": [120, 0]}, Rates(unit="L/ha"), "no column named"),
         ({"rate": [120, 0]}, Rates(), "does not give the unit"),
         ({"rate": [120, 0], "unit": ["L/ha", "L/ha"]}, Rates(unit="gal/ac"), "in L/ha, not gal/ac"),
@@ -83,7 +86,7 @@ def test_a_zone_keeps_its_own_rate_and_the_rest_take_the_given_ones(tmp_path):
         ({"rate": [12, 0], "Units": ["gal/ac"] * 2}, Rates(unit="L/ha"), "in gal/ac, not L/ha"),
         ({"rate": [120, 120], "class": ["stress", "No Spray"]}, Rates(unit="L/ha"), "no-spray zone"),
         ({"rate": [120, 120], "class": ["stress", "check"]}, Rates(unit="L/ha"), "check strip"),
-        ({"rate": [120, 0], "n_percent": ["x", "x"]}, Rates(unit="L/ha"), "must hold numbers"),
+        ({"rate": [120, 0], "n_percent": ["x", "x"]}, Rates(unit="L/ha"), "write a plain number"),
         ({"rate": [120, 0], "product": ["urea"] * 2}, Rates(unit="L/ha", product=UAN), "mix the products"),
         ({"rate": [120, 0], "product": ["urea"] * 2}, Rates(unit="L/ha"), "solid"),
     ],
@@ -102,10 +105,10 @@ def test_a_field_without_stress_still_gets_its_base_rate(tmp_path):
 def test_giving_a_stress_rate_keeps_the_zones_own_base_rate(tmp_path):
     kinds = {"class": ["stress", "healthy", "unseen"]}
     path = write_shapes(tmp_path / "a.gpkg", [PATCH, REST, box(200, 0, 220, 50)], rate=[np.nan, 40, 40], **kinds)
-    assert read_prescription(path, Rates((150,), "L/ha"), Names()).base_rate == 40
+    assert review(ExportJob(path, tmp_path, rates=Rates((150,), "L/ha"))).prescription.base_rate == 40
     path = write_shapes(tmp_path / "b.gpkg", [PATCH, REST, box(200, 0, 220, 50)], rate=[150, np.nan, 40], **kinds)
     with pytest.raises(NdsError, match="have no rate"):
-        read_prescription(path, Rates((150,), "L/ha"), Names())
+        review(ExportJob(path, tmp_path, rates=Rates((150,), "L/ha")))
 
 
 def test_overlapping_zones_are_refused(tmp_path):
@@ -144,7 +147,35 @@ def test_the_review_counts_unscouted_ground_and_names_other_causes(tmp_path):
         tmp_path / "zones.gpkg", [PATCH, box(0, 200, 100, 220)], rate=[9, 9], **{"class": ["stress"] * 2}
     )
     write_shapes(tmp_path / "marks.gpkg", [PATCH.buffer(-3)], stress=[1], cause=["sulphur"])
-    review = run(ExportJob(path, tmp_path, None, Rates(unit="L/ha")))
-    assert review.files == ()
-    assert review.notices[0].startswith("0.20 ha of the 0.70 ha")
-    assert "sulphur" in review.notices[1]
+    result = run(ExportJob(path, tmp_path, None, Rates(unit="L/ha")))
+    (unscouted,) = result.notices
+    assert result.files == ()
+    assert (unscouted.kind, unscouted.values) == ("UNSCOUTED", pytest.approx({"size": 0.2, "total": 0.7}))
+    assert unscouted.text(US) == "0.49 ac of the 1.73 ac of stress zones is unscouted."
+    assert [question.values["nutrient"] for question in result.questions] == ["sulphur"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "choices", "unit"),
+    [
+        ({"rate": [12.5, 0], "MapUnit": ["Loam A", "Clay"]}, {"rates": Rates(unit="lb/ac")}, "lb/ac"),
+        ({"rate": [12.5, 0], "Units": ["gal/acre"] * 2}, {}, "gal/ac"),
+        ({"rate": [12.5, 0], "UOM": ["GPA"] * 2}, {}, "gal/ac"),
+        ({"rate": [12.5, 0], "N_unit": ["lbs/ac"] * 2}, {}, "lb/ac"),
+        ({"rate": [12.5, 0], "unit": ["Litres per hectare"] * 2}, {}, "L/ha"),
+        ({"rate": ["12,5", "0"], "unit": ["kg ha-1"] * 2}, {}, "kg/ha"),
+        ({"rate": ["12,500", "0,0"], "unit": ["kg/ha"] * 2}, {}, "kg/ha"),
+        ({"Tgt_Rate": [12.5, 0], "rate": [1, 1], "unit": ["L/ha"] * 2}, {"rate_column": "TGT_RATE"}, "L/ha"),
+    ],
+)
+def test_another_programs_zones_are_read_as_meant(columns, choices, unit, tmp_path):
+    totals = run(ExportJob(zones(tmp_path, **columns), tmp_path / "stick", **choices)).totals
+    assert (totals.unit, [part.rate for part in totals.areas]) == (unit, [12.5, 0])
+
+
+def test_zones_across_the_antimeridian_are_refused_for_that_reason(tmp_path):
+    path = tmp_path / "zones.gpkg"
+    across = shapely.box(819_400, 8_140_000, 820_200, 8_140_200)
+    write_polygons(Features(np.array([across]), CRS(32760), {"rate": np.array([50.0])}), path)
+    with pytest.raises(NdsError, match="cross longitude 180"):
+        run(ExportJob(path, tmp_path / "stick", "isoxml", Rates(unit="L/ha")))

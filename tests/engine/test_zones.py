@@ -6,12 +6,11 @@ from hypothesis import strategies as st
 from pyproj import CRS, Geod
 from scipy import ndimage
 
-from nds_plugin.agronomy.units import Product
+from nds_plugin.agronomy.products import Product
 from nds_plugin.engine.analysis.patches import find_patches
 from nds_plugin.engine.analysis.stress_map import RunMaps
 from nds_plugin.engine.geo.vectors import Features, read_polygons
 from nds_plugin.engine.pipeline import run
-from nds_plugin.engine.prescription.zones import make_zones
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ZonesJob
@@ -31,8 +30,13 @@ def wkt(*shapes):
     return tuple(shape.wkt for shape in Features(np.array(shapes), CRS(EPSG), {}).to_crs(4326).geometries)
 
 
+def drawn(run_folder, settings):
+    zoning = run(ZonesJob(run_folder, settings))
+    return read_polygons(run_folder / zoning.file), zoning
+
+
 def treated(run_folder, **settings):
-    zones, zoning = make_zones(RunMaps(run_folder), ZoneSettings(**settings), "")
+    zones, zoning = drawn(run_folder, ZoneSettings(**settings))
     return zones.take(np.array([name.startswith("stress") for name in zones.columns["class"]])), zoning
 
 
@@ -57,7 +61,7 @@ def test_whole_boom_zones_lie_on_the_passes(one_patch):
 
 
 def test_a_healthy_field_is_one_zone(tmp_path):
-    zones, zoning = make_zones(RunMaps(write_probability(tmp_path, np.zeros((90, 90)))), ZoneSettings(), "")
+    zones, zoning = drawn(write_probability(tmp_path, np.zeros((90, 90))), ZoneSettings())
     assert zones.columns["class"].tolist() == ["healthy"]
     assert zoning.treated_ha == 0
     assert not len(find_patches(RunMaps(tmp_path), 0.5).geometries)
@@ -93,7 +97,7 @@ def test_zones_tile_any_field_and_keep_its_setbacks(tmp_path_factory, seed, head
     water, setback_m = (shapely.LineString(corners[:2]), shapely.Point(corners[2])), rng.uniform(0, 20)
     shape = {"heading_deg": heading, "whole_boom": whole_boom, "classes": classes, "check_strips": seed % 3}
     settings = ZoneSettings(**shape, margin_m=seed % 7, no_spray=wkt(*water), setback_m=setback_m)
-    zones, _ = make_zones(RunMaps(folder), settings, "")
+    zones, _ = drawn(folder, settings)
     sprayable = zones.geometries[zones.columns["class"] != "no-spray"]
     assert shapely.distance(sprayable, shapely.GeometryCollection(water)).min() > setback_m
     assert shapely.is_valid(zones.geometries).all()
@@ -107,7 +111,7 @@ def test_rates_go_by_class_and_zoning_again_keeps_the_earlier_file(tmp_path):
     values[100:200, 24:72], values[230:270, 48:96] = 1, np.nan
     write_shapes(write_probability(tmp_path, values) / "field.gpkg", [box(0, 0, 120, 300)])
     first = run(ZonesJob(tmp_path))
-    second = run(ZonesJob(tmp_path, rates=Rates((120,), "l/HA", 30, Product.named("UAN 28"))))
+    second = run(ZonesJob(tmp_path, rates=Rates((120,), "l/HA", 30, Product("UAN 28"))))
     assert (first.file, second.file) == ("zones.gpkg", "zones_2.gpkg")
     assert np.isnan(read_polygons(tmp_path / first.file).columns["rate"]).all()
     columns = read_polygons(tmp_path / second.file).columns
@@ -146,7 +150,7 @@ def test_a_margin_grows_the_zone_and_is_counted_as_healthy(one_patch):
 
 
 def test_a_check_strip_is_one_pass_through_the_stress(one_patch):
-    zones, zoning = make_zones(RunMaps(one_patch), ZoneSettings(check_strips=1), "")
+    zones, zoning = drawn(one_patch, ZoneSettings(check_strips=1))
     (strip,) = zones.geometries[zones.columns["class"] == "check"]
     assert strip.area == pytest.approx(24 * 50)
     assert box(23.9, 99.9, 48.1, 200.1).contains(strip)

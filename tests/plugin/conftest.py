@@ -1,18 +1,22 @@
 import time
 
 import pytest
-from qgis.core import QgsProject, QgsRasterLayer, QgsSettings
-from qgis.PyQt.QtCore import QCoreApplication, QEvent
+from qgis.core import QgsLayerTreeModel, QgsProject, QgsRasterLayer, QgsSettings
+from qgis.gui import QgsLayerTreeView, QgsMapCanvas
+from qgis.PyQt.QtCore import QCoreApplication, QEvent, Qt, QTimer
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QApplication, QMessageBox
 
 from nds_plugin.settings import remember
 from nds_plugin.ui.activity import Activity
+from nds_plugin.ui.dock import Dock
 from nds_plugin.ui.flights_panel import FlightsPanel
 from nds_plugin.ui.zones_panel import ZonesPanel
 from nds_plugin.worker.engine import Engine
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + float(__import__("os").environ.get("W", 120))
     while not condition():
         assert time.monotonic() < deadline
         QCoreApplication.processEvents()
@@ -21,6 +25,35 @@ def wait_for(condition):
 
 def add_raster(path):
     return QgsProject.instance().addMapLayer(QgsRasterLayer(str(path), path.stem))
+
+
+def type_into(box, text):
+    box.selectAll()
+    QTest.keyClick(box, Qt.Key.Key_Delete)
+    QTest.keyClicks(box, text)
+    QTest.keyClick(box, Qt.Key.Key_Return)
+
+
+def settle(dock):
+    """Until the zones have caught up with everything."""
+    wait_for(lambda: not dock.activity.is_busy and (dock.zones.is_current or dock.zones.message.is_problem))
+    assert not dock.activity.message.is_problem, dock.activity.message.plain
+
+
+def answer(button):
+    """Clicks that button of the next question, and gives a list that will hold its text."""
+    asked = []
+
+    def look():
+        box = QApplication.activeModalWidget()
+        if isinstance(box, QMessageBox):
+            asked.append(box.text())
+            box.button(button).click()
+        else:
+            QTimer.singleShot(20, look)
+
+    look()
+    return asked
 
 
 def shown(widget):
@@ -52,9 +85,37 @@ def activity(engine):
 def flights_panel(engine):
     for panel in shown(FlightsPanel(engine, lambda: None)):
         yield panel
-        panel.stop_checking()
+        panel.shut_down()
 
 
 @pytest.fixture
 def zones_panel(activity):
     yield from shown(ZonesPanel(activity))
+
+
+@pytest.fixture
+def dock(engine, tmp_path):
+    """The dock, with a canvas and a layer tree of its own, in a project that is saved in `tmp_path/farm`."""
+    project = QgsProject.instance()
+    (tmp_path / "farm").mkdir()
+    project.write(str(tmp_path / "farm/farm.qgz"))
+    canvas = QgsMapCanvas()
+    canvas.resize(400, 400)
+    tree = QgsLayerTreeView()
+    model = QgsLayerTreeModel(project.layerTreeRoot(), tree)
+    tree.setModel(model)
+    dock = Dock(canvas, tree, engine)
+    yield dock
+    wait_for(lambda: dock.set_up.diagnosis)
+    dock.activity.leave_project()
+    dock.shut_down()
+    canvas.stopRendering()
+    for widget in (dock, tree, canvas):
+        widget.deleteLater()
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    project.clear()
+
+
+def reopen(dock, path):
+    QgsProject.instance().read(str(path))
+    dock.continuity.restore()

@@ -38,6 +38,12 @@ def click(button):
     QTest.mouseClick(button, Qt.MouseButton.LeftButton)
 
 
+def type_into(box, text):
+    box.selectAll()
+    QTest.keyClicks(box, str(text))
+    box.editingFinished.emit()  # as leaving it does; Enter would close a dialog
+
+
 def click_soon(button):
     """For buttons that open a dialog, which would hold up the tour."""
     QTimer.singleShot(0, lambda: click(button))
@@ -64,7 +70,7 @@ def screenshot(name):
 def outcome(dock, name):
     """Waits for the job in hand, and notes how long it took and how long QGIS ever stood still."""
     started = beat = time.monotonic()
-    for _ in until(lambda: dock.activity.task is None):
+    for _ in until(lambda: not dock.activity.is_busy):
         yield
         seen["longest_freeze_s"] = max(seen["longest_freeze_s"], time.monotonic() - beat)
         beat = time.monotonic()
@@ -72,7 +78,7 @@ def outcome(dock, name):
     seen[name] = {
         "message": dock.activity.message.plain,
         "seconds": round(time.monotonic() - started, 2),
-        "runs": sorted(path.name for path in results.glob("*")),
+        "runs": sorted(path.parent.name for path in results.glob("*/*/run.json")),
         "partial": [str(path) for path in OUT.rglob(".nds-partial*")],
     }
     yield from screenshot(name)
@@ -89,14 +95,22 @@ def open_plugin():
     return utils.plugins["nds_plugin"].dock
 
 
-def choose_flights(dock):
-    layers = [iface.addRasterLayer(path, Path(path).stem) for path in PLAN["flights"]]
+def add_flights(paths):
+    iface.layerTreeView().setCurrentLayer(None)  # or they would land in the group of the last run
+    return [iface.addRasterLayer(path, Path(path).stem) for path in paths]
+
+
+def select(layers):
     view = iface.layerTreeView()
     view.selectionModel().clearSelection()
     for layer in reversed(layers):
         node = QgsProject.instance().layerTreeRoot().findLayer(layer)
         node.setExpanded(False)
         view.selectionModel().select(view.node2index(node), QItemSelectionModel.SelectionFlag.Select)
+
+
+def choose_flights(dock):
+    select(add_flights(PLAN["flights"]))
     if PLAN["boundary"]:
         boundary = iface.addVectorLayer(PLAN["boundary"], "Field", "ogr")
         QgsProject.instance().layerTreeRoot().findLayer(boundary).setItemVisibilityChecked(False)
@@ -132,18 +146,19 @@ def pick_folder(dock, name):
     chooser = yield from dialog(QFileDialog)
     chooser.findChild(QLineEdit, "fileNameEdit").setText(str(OUT / name))
     QTest.keyClick(chooser, Qt.Key.Key_Return)
-    yield from until(lambda: dock.activity.task or any((OUT / name).iterdir()))
+    yield from until(lambda: dock.activity.is_busy or any((OUT / name).iterdir()))
     yield from outcome(dock, name)
 
 
-def export(dock, name, display, questions):
+def export(dock, name, display, questions, names=()):
     click(dock.export.button)
     review = yield from dialog(QDialog)
     review.display.setCurrentIndex(review.display.findData(display))
-    for edit, text in zip(review.names.values(), ("Müller & [% 1 + 1 %]", "Home farm", "North"), strict=True):
+    seen[f"{name}_names"] = [edit.text() for edit in review.names.values()]
+    for edit, text in zip(review.names.values(), names, strict=False):
         edit.setText(text)
-    for box, number in zip(review.figures, (3000, 0.45, 150, 190), strict=True):
-        box.setValue(number)
+    for box, number in zip(review.figures.values(), (3000, "0,45", 150, 190), strict=True):
+        type_into(box, number)
     yield
     review.grab().save(str(OUT / f"{name}_dialog.png"))
     seen[f"{name}_review"], seen[f"{name}_questions"] = review.totals.plain, []
@@ -162,7 +177,7 @@ def click_map(point, button=Qt.MouseButton.LeftButton):
 
 
 def settled(dock, name):
-    yield from until(lambda: dock.zones.is_current and dock.activity.task is None)
+    yield from until(lambda: dock.zones.is_current and not dock.activity.is_busy)
     seen[name] = dock.zones.note.zoning.treated_ha
     yield from screenshot(name)
 
@@ -196,19 +211,19 @@ def whole_job():
     click(dock.export.button)
     yield from outcome(dock, "unrated")
     yield from scout(dock)
-    rates.stress[0].selectAll()
-    QTest.keyClicks(rates.stress[0], "120\t")
+    type_into(rates.stress[0], 120)
     rates.unit.setCurrentText("L/ha")
     rates.product.setCurrentText("UAN 28")
-    yield from export(dock, "stick", "shapefile", questions=0)
+    yield from export(dock, "stick", "shapefile", questions=0, names=("Müller & [% 1 + 1 %]", "Home farm", "North"))
     click(dock.maps.predict)
     yield from outcome(dock, "predicted")
-    dock.zones.settings.numbers["classes"].setValue(3)
-    dock.zones.settings.numbers["check_strips"].setValue(1)
+    type_into(dock.zones.settings.numbers["classes"], 3)
+    type_into(dock.zones.settings.numbers["check_strips"], 1)
     seen["exports_stale_zones"] = dock.export.button.isEnabled()
     yield from settled(dock, "graded")
     for box, rate in zip((*rates.stress[:3], rates.base), (100, 200, 900, 40), strict=True):
-        box.setValue(rate)
+        type_into(box, rate)
+    yield from settled(dock, "rated")
     yield from export(dock, "second_stick", "john-deere", questions=2)
     dock.zones.settings.setCollapsed(False)
     yield from screenshot("settings")
@@ -230,6 +245,68 @@ def whole_job():
     started = time.monotonic()
     seen["reloads"] = utils.loadPlugin("nds_plugin") and utils.startPlugin("nds_plugin")
     seen["load_s"] = time.monotonic() - started
+
+
+def detect_layers(dock, layers, name, field_name=None):
+    select(layers)
+    yield from until(lambda: "Checking" not in dock.flights.message.plain)
+    if field_name:
+        type_into(dock.flights.field.lineEdit(), field_name)
+    iface.mapCanvas().setExtent(
+        iface.mapCanvas().mapSettings().layerExtentToOutputExtent(layers[0], layers[0].extent())
+    )
+    yield from screenshot(f"{name}_chosen")
+    click(dock.maps.detect)
+    yield from until(lambda: dock.activity.is_busy)
+    yield from outcome(dock, name)
+    yield from settled(dock, f"{name}_ha")
+    seen[f"{name}_field"] = dock.flights.field.name
+
+
+def class_at(dock, point):
+    return next(zone["class"] for zone in dock.zones.layer.getFeatures() if zone.geometry().contains(point))
+
+
+def two_fields():
+    """The first field is scouted and treated, then a second, and then the first is flown again."""
+    dock = yield from open_plugin()
+    rates = dock.export.rates
+    north = add_flights(PLAN["flights"][:2])
+    yield from detect_layers(dock, north, "north", "North")
+    (patches,) = QgsProject.instance().mapLayersByName("Stress patches")
+    wet = list(patches.getFeatures())[1].geometry().poleOfInaccessibility(1)[0].asPoint()
+    dock.scouting.cause.setCurrentIndex(dock.scouting.cause.findData("water"))
+    click(dock.scouting.confirm)
+    click_map(wet)
+    yield from settled(dock, "north_marked")
+    rates.product.setCurrentText("UAN 28")
+    rates.unit.setCurrentText("kg N/ha")
+    type_into(rates.stress[0], "42,5")
+    yield from export(dock, "north_stick", "isoxml", questions=0, names=("Berg", "Home"))
+    yield from detect_layers(dock, add_flights(PLAN["other_flights"]), "south", "South")
+    type_into(rates.stress[0], "30")
+    yield from export(dock, "south_stick", "shapefile", questions=0)
+    yield from detect_layers(dock, north + add_flights(PLAN["flights"][2:]), "north_again")
+    seen["wet_patch"] = class_at(dock, wet)
+    type_into(rates.stress[0], "20")
+    yield from export(dock, "again_stick", "shapefile", questions=1)
+    click(dock.export.log)
+    log = yield from dialog(QDialog)
+    log.grab().save(str(OUT / "log.png"))
+    seen["log"] = [log.list.item(row).text() for row in range(log.list.count())]
+    log.reject()
+    seen["zones"] = [dock.zones.layers.itemText(row) for row in range(1, dock.zones.layers.count())]
+    QgsProject.instance().write()
+    iface.newProject()
+    rates.product.setCurrentText("")
+    iface.addProject(str(OUT / "farm.qgz"))
+    yield from settled(dock, "reopened")
+    flights = [str(picker.shown_date()) for picker in dock.flights.pickers]
+    seen["restored"] = [dock.flights.field.name, flights, rates.product.currentText(), rates.unit.currentText()]
+    dock.flights.field.setCurrentIndex(dock.flights.field.findText("South"))
+    dock.flights.field.activated.emit(dock.flights.field.currentIndex())
+    yield from settled(dock, "south_picked")
+    seen["picked"] = [dock.zones.layers.currentText(), dock.flights.latest.layer.source()]
 
 
 def only_maps():
@@ -254,7 +331,7 @@ def explore(dock):
     yield from settled(dock, "usual")
     started = time.monotonic()
     dock.zones.sensitivity.setValue(75)
-    yield from until(lambda: dock.zones.is_current and dock.activity.task is None)
+    yield from until(lambda: dock.zones.is_current and not dock.activity.is_busy)
     seen["slider_s"] = time.monotonic() - started
     yield from settled(dock, "sensitive")
     dock.zones.sensitivity.setValue(50)
@@ -279,7 +356,7 @@ def first_day():
     click(dock.flights.sample)
     yield from outcome(dock, "sample")
     yield from screenshot("detect")
-    seen["device"] = dock.maps.device.text()
+    seen["device"] = dock.maps.device.toolTip()
     click(dock.set_up.copy) if dock.set_up.isVisible() else dock.set_up.copy.click()
     seen["diagnostics"] = QApplication.clipboard().text()
     click(dock.maps.card)
@@ -290,7 +367,7 @@ def first_day():
     yield from explore(dock)
     dock.export.rates.product.setCurrentText("UAN 28")
     dock.export.rates.unit.setCurrentText("kg N/ha")
-    dock.export.rates.stress[0].setValue(50)
+    type_into(dock.export.rates.stress[0], 50)
     click(dock.export.button)
     review = yield from dialog(QDialog)
     review.grab().save(str(OUT / "export.png"))

@@ -1,12 +1,14 @@
 """The built zip, installed in a clean profile of the real QGIS desktop."""
 
 import re
+from pathlib import Path
 
 import psutil
 import pytest
+from rasterio.transform import Affine
 
 from nds_plugin.engine.geo.vectors import read_polygons
-from tests.fields import agreement
+from tests.fields import agreement, read_flight, write_rgba
 from tests.plugin.desktop import take_tour
 
 DETECT, PREDICT = "2026-07-14_detect", "2026-07-14_predict"
@@ -36,13 +38,13 @@ def test_an_interrupted_job_says_so_and_leaves_nothing(how, message, seen):
 
 def test_the_next_click_gives_the_same_map_as_the_command_line(seen, home, detected):
     assert seen["predicted"]["runs"] == [DETECT, PREDICT]
-    assert agreement(home / "Crop stress" / DETECT, detected) == 1
+    assert agreement(home / "Crop stress/Field 1" / DETECT, detected) == 1
 
 
 def test_each_run_is_a_layer_group_that_survives_reopening(seen):
-    assert list(seen["groups"]) == ["Forecast for 2026-07-24", "Stress on 2026-07-14"]
-    layers = ["Zones: Stress on 2026-07-14", "Scouting marks", "Stress patches", "Probability of stress"]
-    assert seen["groups"]["Stress on 2026-07-14"] == layers
+    assert list(seen["groups"]) == ["North: Forecast for 2026-07-24", "Field 1: Stress on 2026-07-14"]
+    layers = ["Zones: Field 1: Stress on 2026-07-14", "Scouting marks", "Stress patches", "Probability of stress"]
+    assert seen["groups"]["Field 1: Stress on 2026-07-14"] == layers
     assert seen["zones_after_reopening"] == 2
 
 
@@ -85,7 +87,7 @@ def first_day(home):
 def test_a_new_user_is_told_the_size_and_gets_a_map_of_the_sample_field(first_day):
     assert "0.4 GB" in first_day["set_up"]
     assert first_day["sample"]["message"].startswith("Stress on 2026-07-14")
-    assert first_day["device"].startswith("on the ")
+    assert first_day["device"].startswith("The model last ran on the ")
     assert "The model ran on the" in first_day["diagnostics"]
     assert "What it cannot see" in first_day["card"]
 
@@ -98,7 +100,7 @@ def test_exploring_a_result(first_day):
 
 def test_the_toolbox_loads_styled_layers_from_beside_the_project(first_day, home):
     assert first_day["toolbox"]["Probability of stress"] == "singlebandpseudocolor"
-    assert first_day["toolbox"]["Zones: Stress on 2026-07-14"] == "categorizedSymbol"
+    assert first_day["toolbox"]["Zones: detect: Stress on 2026-07-14"] == "categorizedSymbol"
     assert (home / "new/Crop stress/detect/run.json").exists()
 
 
@@ -107,3 +109,40 @@ def test_a_run_survives_losing_a_layer_and_leaves_nothing_when_the_project_or_qg
     assert (first_day["layers_after_closing"], first_day["exit_status"]) == (0, 0)
     assert not psutil.pid_exists(first_day["worker"])
     assert not list(home.rglob(".nds-partial*"))
+
+
+@pytest.fixture(scope="module")
+def two_fields(home, paths):
+    others = []
+    for path in paths:
+        rgb, valid, place = read_flight(path)
+        place["transform"] = Affine.translation(600, 0) @ place["transform"]
+        others.append(write_rgba(home / "south" / path.name, rgb[:, ::-1], valid[::-1], place))
+    seen = take_tour(home / "two", paths, tour="two_fields", other_flights=others)
+    assert "error" not in seen, seen["error"]
+    return seen
+
+
+def test_a_later_flight_finds_its_field_with_its_marks_and_names(two_fields):
+    assert [two_fields[f"{name}_field"] for name in ("north", "south", "north_again")] == ["North", "South", "North"]
+    assert two_fields["wet_patch"] == "healthy"
+    assert (two_fields["again_stick_names"], two_fields["south_stick_names"]) == (
+        ["Berg", "Home", "North"],
+        ["", "", "South"],
+    )
+    assert len(set(two_fields["zones"])) == 3
+
+
+def test_treating_the_same_ground_again_is_asked_about_and_logged(two_fields):
+    (question,) = two_fields["again_stick_questions"]
+    assert "has already had 118.7 L/ha (42 kg N/ha) of UAN 28 this season" in question
+    assert [line.split(" of ")[0] for line in two_fields["log"]] == [
+        "1. 118.7 L/ha (42 kg N/ha)",
+        "2. 55.9 L/ha (20 kg N/ha)",
+    ]
+
+
+def test_reopening_restores_the_field_and_picking_another_turns_to_it(two_fields, paths):
+    assert two_fields["restored"] == ["North", [path.stem for path in paths], "UAN 28", "kg N/ha"]
+    zones, flight = two_fields["picked"]
+    assert (zones, Path(flight).parent.name) == ("Zones: South: Stress on 2026-07-14", "south")

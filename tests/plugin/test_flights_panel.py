@@ -3,6 +3,7 @@ from datetime import date
 
 import numpy as np
 import pytest
+import rasterio
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
@@ -13,6 +14,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QDate, QDateTime, QTime
+from qgis.PyQt.QtWidgets import QMessageBox
 
 from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.engine.pipeline import run
@@ -20,7 +22,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob
 from nds_plugin.layers.inputs import read_flight
 from tests import fields
-from tests.plugin.conftest import add_raster, wait_for
+from tests.plugin.conftest import add_raster, answer, wait_for
 
 
 def checked(panel):
@@ -106,3 +108,31 @@ def test_a_layer_that_only_qgis_can_draw_is_refused_with_the_remedy(qgis_app, pa
     assert in_archive.isValid()
     with pytest.raises(NdsError, match="Export > Save As"):
         read_flight(in_archive)
+
+
+def chosen_names(panel):
+    return [picker.layer.name() for picker in panel.chosen]
+
+
+def test_the_latest_three_are_taken_by_the_dates_in_their_files(flights_panel, activity, paths, tmp_path):
+    for name, day in {"V6": "06-10", "V8": "06-20", "V10": "06-30", "V12": "07-10", "Z": "06-01"}.items():
+        with rasterio.open(shutil.copy(paths[0], tmp_path / f"{name}.tif"), "r+") as dataset:
+            dataset.update_tags(ACQUISITION_DATE=f"2026-{day}")
+    flights_panel.follow(list(map(add_raster, tmp_path.glob("*.tif"))))
+    ordered = []
+    flights_panel.when_ordered(activity, lambda: ordered.append(chosen_names(flights_panel)))
+    wait_for(lambda: ordered)
+    assert ordered == [["V8", "V10", "V12"]]
+
+
+@pytest.mark.parametrize("button", [QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No])
+def test_the_order_of_undated_flights_is_asked_about(button, flights_panel, activity, paths, tmp_path):
+    names = ["June", "July", "August"]
+    copies = [shutil.copy(path, tmp_path / f"{name}.tif") for path, name in zip(paths, names, strict=True)]
+    flights_panel.follow(list(map(add_raster, sorted(copies))))
+    asked = answer(button)
+    ordered = []
+    flights_panel.when_ordered(activity, lambda: ordered.append(chosen_names(flights_panel)))
+    wait_for(lambda: asked)
+    assert "only a guess: June, July, August" in asked[0]
+    assert ordered == ([names] if button == QMessageBox.StandardButton.Yes else [])

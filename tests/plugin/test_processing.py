@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import processing
 import pytest
@@ -19,11 +20,15 @@ from qgis.core import (
 )
 
 import build
+from nds_plugin.engine.geo.geopackage import read_metadata
 from nds_plugin.engine.geo.vectors import read_polygons
-from nds_plugin.jobs.results import read_run
+from nds_plugin.jobs.option import own_options
+from nds_plugin.jobs.zoning import ZoneSettings
 from nds_plugin.processing.provider import Provider
 from nds_plugin.records.card import read_card
-from tests.fields import agreement, box, write_shapes
+from nds_plugin.records.run import read_run
+from nds_plugin.records.zones import METADATA_KEY
+from tests.fields import agreement, box, ground, spot, write_notes, write_shapes
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -42,7 +47,7 @@ def flights(paths):
 
 def test_every_algorithm_has_its_public_name_and_help(provider):
     helps = {algorithm.id(): algorithm.shortHelpString() for algorithm in provider.algorithms()}
-    assert sorted(helps) == ["nds:detect", "nds:export", "nds:predict", "nds:teach", "nds:zones"]
+    assert sorted(helps) == ["nds:detect", "nds:export", "nds:mark", "nds:predict", "nds:teach", "nds:zones"]
     assert all(helps.values())
 
 
@@ -83,7 +88,7 @@ def test_a_model_chains_predict_zones_and_export(flights, field, tmp_path):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"RATE": "1,200", "UNIT": "L/ha"}, "not a rate"),
+        ({"RATE": "1,200", "UNIT": "L/ha"}, "could be 1.2 or 1200"),
         ({"RATE": "120"}, "needs its unit"),
         ({}, "have no rate"),
         ({"RATE": "900", "UNIT": "L/ha"}, "far more"),
@@ -124,19 +129,55 @@ def test_teach(detected, tmp_path):
     assert "taught with 1 " in read_card(tmp_path / "mine.safetensors").trained_on
 
 
-def test_qgis_process_runs_the_installed_zip(flights, detected, tmp_path):
+def test_a_field_keeps_what_nds_mark_gives_it(flights, tmp_path):
+    given = flights | {"FIELD": str(tmp_path / "North")}
+    run = processing.run("nds:detect", given)["OUTPUT"]
+    notes = write_notes(tmp_path / "notes.gpkg", (spot(205, 150), 1, "weeds"))
+    assert processing.run("nds:mark", {"RUN": run, "NOTES": str(notes)})["MARKS"] == 1
+    stress = ground("stress", Path(processing.run("nds:predict", given)["ZONES"]))
+    assert (stress.contains(spot(205, 150)), stress.contains(spot(183, 30))) == (False, True)
+
+
+@pytest.mark.parametrize("name", ["detect", "predict", "zones"])
+def test_every_algorithm_that_draws_zones_has_every_zone_setting(name, provider):
+    wanted = {option.name.upper().replace("-", "_") for option in own_options(ZoneSettings).values()}
+    assert wanted <= {parameter.name() for parameter in provider.algorithm(name).parameterDefinitions()}
+
+
+def settings_of(zones):
+    return json.loads(read_metadata(Path(zones), METADATA_KEY))["settings"]
+
+
+@pytest.mark.parametrize(
+    ("given", "whole_boom"),
+    [
+        ({}, None),
+        ({"WHOLE_BOOM": True}, True),
+        ({"RATE": "80; 120"}, True),
+        ({"CLASSES": 2, "BY_SECTION": True}, False),
+    ],
+)
+def test_the_whole_boom_can_be_chosen(given, whole_boom, own_run):
+    zones = processing.run("nds:zones", {"RUN": str(own_run), "UNIT": "L/ha"} | given)["ZONES"]
+    assert settings_of(zones)["whole_boom"] is whole_boom
+
+
+def test_a_no_spray_layer_that_is_missing_is_not_just_left_out(own_run, tmp_path):
+    with pytest.raises(QgsProcessingException, match="NO_SPRAY"):
+        processing.run("nds:zones", {"RUN": str(own_run), "NO_SPRAY": [str(tmp_path / "gone.gpkg")]})
+
+
+def test_qgis_process_runs_the_installed_zip_and_reads_decimal_commas(flights, detected, tmp_path):
     profile = build.make_profile(tmp_path, "[PythonPlugins]\nnds_plugin=true\n")
     shutil.unpack_archive(build.make_zip(tmp_path), profile / "python/plugins")
-    command = [
-        "qgis_process",
-        "--json",
-        "run",
-        "nds:detect",
-        "--",
-        f"OUTPUT={tmp_path / 'run'}",
-        *map("=".join, flights.items()),
-    ]
-    printed = subprocess.check_output(
-        command, env=os.environ | {"QGIS_CUSTOM_CONFIG_PATH": str(tmp_path)}, cwd=tmp_path
-    )
-    assert json.loads(printed)["results"]["STRESSED_HA"] == read_run(detected).zoning.stressed_ha
+
+    def qgis_process(name, **given):
+        command = ["qgis_process", "--json", "run", name, "--", *(f"{key}={value}" for key, value in given.items())]
+        variables = os.environ | {"QGIS_CUSTOM_CONFIG_PATH": str(tmp_path)}
+        return json.loads(subprocess.check_output(command, env=variables, cwd=tmp_path))["results"]
+
+    run = qgis_process("nds:detect", OUTPUT=tmp_path / "run", **flights)
+    assert run["STRESSED_HA"] == read_run(detected).zoning.stressed_ha
+    zones = qgis_process("nds:zones", RUN=run["OUTPUT"], RATE=120, UNIT="L/ha", BASE_RATE="12,5", HEADING="45,5")
+    assert set(read_polygons(Path(zones["ZONES"])).columns["rate"]) == {12.5, 120}
+    assert settings_of(zones["ZONES"])["heading_deg"] == 45.5

@@ -11,11 +11,9 @@ from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
-from nds_plugin.jobs.results import read_run
 from nds_plugin.layers.inputs import layer_file, save_layer
-from nds_plugin.layers.marks import Marks
 from nds_plugin.layers.results import add_run
-from nds_plugin.layers.runs import run_layer
+from nds_plugin.records.run import read_run
 from nds_plugin.ui.rate_table import RateTable
 from nds_plugin.ui.widgets import WheelGuard
 from tests.fields import EPSG, NORTH, WEST
@@ -57,7 +55,7 @@ def test_unsaved_edits_are_what_is_exported(show_run, tmp_path):
     zones.startEditing()
     zones.changeAttributeValue(largest.id(), zones.fields().indexOf("rate"), 33.0)
     zones.splitFeatures(QgsLineString([extent.xMinimum(), extent.xMaximum()], [extent.center().y()] * 2), False, False)
-    run(ExportJob(save_layer(zones, tmp_path / "shown.gpkg"), tmp_path, rates=Rates((120,), "L/ha", 0)))
+    run(ExportJob(save_layer(zones, tmp_path / "shown.gpkg"), tmp_path, rates=Rates((120,), "L/ha", 0), confirmed=True))
     zones.rollBack()
     rates = read_polygons(tmp_path / "rx.shp").columns["rate"].tolist()
     assert rates.count(33) >= 2
@@ -67,7 +65,7 @@ def test_unsaved_edits_are_what_is_exported(show_run, tmp_path):
 def test_edited_zones_are_redrawn_only_on_a_click_and_are_kept(show_run, zones_panel):
     zones = show_run()
     zones.dataProvider().changeAttributeValues({1: {zones.fields().indexOf("rate"): 33.0}})
-    zones_panel.settings.numbers["margin_m"].setValue(5)
+    zones_panel.settings.numbers["margin_m"].set_number(5)
     assert "You edited" in zones_panel.message.plain
     zones_panel.redraw.click()
     wait_for(lambda: zones_panel.is_current)
@@ -84,7 +82,7 @@ def test_a_moved_project_still_redraws_its_zones(show_run, zones_panel, tmp_path
     zones_panel.list_layers()
     choose(zones_panel, zones_panel.layers.layer(1))
     assert zones_panel.is_current
-    zones_panel.settings.numbers["heading_deg"].setValue(45)
+    zones_panel.settings.numbers["heading_deg"].set_number(45)
     assert not zones_panel.is_current
     wait_for(lambda: zones_panel.is_current)
     assert layer_file(zones_panel.layer) == tmp_path / "moved/run/zones_2.gpkg"
@@ -100,7 +98,7 @@ def test_the_zones_on_the_map_are_the_ones_to_export(show_run, zones_panel):
 
 def test_a_base_rate_asks_for_boom_wide_zones_on_every_run(show_run, zones_panel):
     first, _ = show_run("first"), show_run("second")
-    zones_panel.suit_boom(30)
+    zones_panel.suit_rates(2)
     assert not zones_panel.is_current
     choose(zones_panel, first)
     assert not zones_panel.is_current
@@ -116,28 +114,21 @@ def test_an_ab_line_and_a_setback_reach_new_runs_and_are_not_dropped_unasked(sho
     assert 10 < shapely.distance(zones.geometries[zones.columns["class"] != "no-spray"], DITCH).min() < 12.1
     QgsProject.instance().removeMapLayer(ditch)
     zones_panel.list_layers()
-    zones_panel.review()
-    assert "no-spray layer" in zones_panel.message.plain
-    assert not zones_panel.is_current
-
-
-def test_a_cause_that_fertiliser_cannot_help_rules_a_patch_out_until_it_is_unmarked(show_run):
-    zones = show_run()
-    spot = next(run_layer(zones, "stress.gpkg").getFeatures()).geometry().pointOnSurface()
-    marks, saved = Marks(zones), run_layer(zones, "marks.gpkg")
-    for cause, stress in (("sulphur", 1), ("water", 0)):
-        marks.judge_at(spot, cause)
-        assert [(mark["cause"], mark["stress"]) for mark in saved.getFeatures()] == [(cause, stress)]
-    marks.clear_at(spot)
-    assert not list(saved.getFeatures())
+    zones_panel.settings.numbers["margin_m"].set_number(5)
+    wait_for(lambda: zones_panel.is_current)
+    settings = zones_panel.note.zoning.settings
+    assert (settings.margin_m, len(settings.no_spray), bool(settings.ab_line)) == (5, 1, True)
+    assert "no-spray areas (1) and an AB line" in zones_panel.memory.label.text()
+    zones_panel.memory.forgotten.emit("no-spray")
+    wait_for(lambda: not zones_panel.note.zoning.settings.no_spray)
 
 
 def test_scrolling_changes_no_rate_or_unit(qgis_app):
     table = RateTable()
     WheelGuard(table)
     table.unit.setCurrentText("L/ha")
-    table.stress[0].setValue(120)
+    table.stress[0].set_number(120)
     keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase
     for box in (table.unit, table.stress[0]):
         QApplication.sendEvent(box, QWheelEvent(QPointF(5, 5), QPointF(), QPoint(), QPoint(0, -120), *keys, False))
-    assert table.read() == Rates((120,), "L/ha", 0)
+    assert table.read() == Rates((120,), "L/ha")

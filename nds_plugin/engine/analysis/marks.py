@@ -1,36 +1,135 @@
-"""What scouts found. A mark's `stress` is 1 where fertiliser is needed and 0 where it is not."""
+"""What scouts found. A mark is a polygon whose `stress` is 1 where fertiliser is needed, and 0 where it is not."""
 
+import hashlib
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from pyproj import CRS
 
-from nds_plugin.engine.geo.vectors import Features, read_features, write_polygons
+from nds_plugin.agronomy.causes import is_treatable, plain_cause
+from nds_plugin.engine.geo.vectors import Features, Geometries, polygonal, read_features
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.zoning import CAUSES, POINT_RADIUS_M
+
+POINT_RADIUS_M = 5  # about a phone's error
+SLIVER_M2 = 1
+NO_PATCHES = np.empty(0, object)
+_CONFIRMED = ("1", "1.0", "1,0", "true", "yes")
+_RULED_OUT = ("0", "0.0", "0,0", "false", "no")
 
 
 def no_marks(crs: CRS) -> Features:
+    """An empty set, with the columns that marks have."""
     return Features(np.empty(0, object), crs, {"stress": np.empty(0, np.int32), "cause": np.empty(0, object)})
 
 
-def start_marks(path: Path, crs: CRS) -> None:
-    write_polygons(no_marks(crs), path, layer="marks")
-
-
-def read_marks(path: Path, crs: CRS, kind: str = "Polygon") -> Features:
-    """`kind` picks among the file's layers."""
+def read_marks(path: Path, crs: CRS, kind: str = "Polygon", patches: Geometries = NO_PATCHES) -> Features:
+    """The marks in a file of notes, or none if there is no file. `kind` picks among its layers."""
     if not path.exists():
         return no_marks(crs)
-    marks = read_features(path, kind).to_crs(crs)
-    points = shapely.get_dimensions(marks.geometries) == 0
-    marks.geometries[points] = shapely.buffer(marks.geometries[points], POINT_RADIUS_M)
-    marks = marks.areas()
-    if "stress" not in marks.columns or not np.isin(marks.columns["stress"], (0, 1)).all():
-        raise NdsError(f"Every mark in {path.name} needs a 'stress' of 1 (confirmed) or 0 (ruled out): fill it in.")
-    causes = np.array(
-        [str(cause or "").strip().lower() for cause in marks.columns.get("cause", [""] * len(marks.geometries))], object
-    )
-    treatable = np.array([CAUSES.get(cause, True) for cause in causes], bool)
-    return Features(marks.geometries, crs, {"stress": marks.columns["stress"] * treatable, "cause": causes})
+    notes = with_verdicts(read_features(path, kind).to_crs(crs), path.name)
+    return on_ground(notes, patches, NO_PATCHES)
+
+
+def with_verdicts(notes: Features, source: str) -> Features:
+    """Notes with a plain `cause`, and a `stress` of 1 only where that cause is one that fertiliser can cure."""
+    count = len(notes.geometries)
+    verdicts = [str(value).strip().lower() for value in notes.columns.get("stress", [None] * count)]
+    if not set(verdicts) <= {*_CONFIRMED, *_RULED_OUT}:
+        raise NdsError(f"Every note in {source} needs a 'stress' of 1 (confirmed) or 0 (ruled out): fill it in.")
+    if (shapely.get_dimensions(notes.geometries) == 1).any():
+        raise NdsError(f"{source} holds lines, which mark no ground: draw the notes as points or polygons.")
+    if "cause" not in notes.columns and (near := [name for name in notes.columns if "cause" in name]):
+        raise NdsError(f"{source} has a column '{near[0]}' but none named 'cause': rename it.")
+    causes = [plain_cause(cause) for cause in notes.columns.get("cause", [""] * count)]
+    stress = [verdict in _CONFIRMED and is_treatable(cause) for verdict, cause in zip(verdicts, causes, strict=True)]
+    columns = {"stress": np.array(stress, np.int32), "cause": np.array(causes, object)}
+    return Features(notes.geometries, notes.crs, notes.columns | columns)
+
+
+def on_ground(notes: Features, patches: Geometries, earlier: Geometries) -> Features:
+    """Notes as polygons. A point is a verdict on the patch that it lies in, and on any `earlier` mark that it lies in.
+
+    A point in neither stands for the ground round it.
+    """
+    is_point = shapely.get_dimensions(notes.geometries) == 0
+    drawn = notes.take(~is_point).areas()
+    if not is_point.any():
+        return drawn
+    points, rows = shapely.get_parts(notes.geometries[is_point], return_index=True)
+    pointed = notes.take(np.flatnonzero(is_point)[rows])
+    alike = defaultdict(list)
+    for row, point in enumerate(points):
+        ground = ground_at(point, patches, earlier) or point.buffer(POINT_RADIUS_M)
+        alike[ground].append(row)
+    grounds = shapely.difference(np.array(list(alike), object), shapely.union_all(drawn.geometries))
+    merged = joined(*(_one_verdict(pointed.take(np.array(rows))) for rows in alike.values()))
+    return joined(Features(grounds, notes.crs, merged.columns).areas(), drawn)
+
+
+def ground_at(point: shapely.Point, patches: Geometries, earlier: Geometries) -> shapely.Geometry | None:
+    """The marks that hold `point`, and as much of its patch as other marks leave; None if there is neither."""
+    holds = shapely.intersects(earlier, point)
+    pieces = list(earlier[holds])
+    near = patches[shapely.dwithin(patches, point, 0 if holds.any() else POINT_RADIUS_M)]
+    if len(near):
+        patch = near[shapely.distance(near, point).argmin()]
+        pieces.append(patch - shapely.union_all(earlier[~holds]))
+    return polygonal(shapely.union_all(pieces)) if pieces else None
+
+
+def overlaid(earlier: Features, new: Features) -> Features:
+    """Both sets, where the newer verdict replaces the older on the ground that they share."""
+    covered = shapely.union_all(new.geometries)
+    shapes = earlier.geometries.copy()
+    is_cut = shapely.area(shapely.intersection(shapes, covered)) > 0.01
+    # Shrunk and grown, so that rounding leaves no hairline of the older mark.
+    left = shapely.buffer(shapely.difference(shapes[is_cut], covered), -0.01, join_style="mitre")
+    shapes[is_cut] = shapely.buffer(left, 0.01, join_style="mitre")
+    kept = Features(shapes, earlier.crs, earlier.columns).take(~is_cut | (shapely.area(shapes) >= SLIVER_M2))
+    return joined(kept, new)
+
+
+def joined(*sets: Features) -> Features:
+    """The features of all sets, with every column that any of them has."""
+    kinds = {name: values.dtype for features in sets for name, values in features.columns.items()}
+    columns = {
+        name: np.concatenate([features.columns.get(name, _blanks(kind, features)) for features in sets])
+        for name, kind in kinds.items()
+    }
+    return Features(np.concatenate([features.geometries for features in sets]), sets[0].crs, columns)
+
+
+def ground_of(marks: Features, stress: bool) -> shapely.Geometry:
+    """All that is confirmed, or all that is ruled out. Where marks overlap, ruling out wins."""
+    ruled_out = shapely.union_all(marks.geometries[marks.columns["stress"] == 0])
+    return shapely.union_all(marks.geometries[marks.columns["stress"] == 1]) - ruled_out if stress else ruled_out
+
+
+def digests(marks: Features, *columns: str) -> list[str]:
+    """One for each mark, which changes with its size, its place and these columns, but not with rounding."""
+    shapes = marks.geometries
+    figures = np.column_stack([shapely.area(shapes), shapely.get_coordinates(shapely.centroid(shapes))])
+    figures = np.round(figures + 0.0123, 1)  # the offset keeps figures from a pixel lattice off the rounding edge
+    rows = zip(figures.tolist(), *(marks.columns[name].tolist() for name in columns), strict=True)
+    return [hashlib.sha256(repr(row).encode()).hexdigest()[:12] for row in rows]
+
+
+def _one_verdict(notes: Features) -> Features:
+    """Of several points in one patch."""
+    if len(set(notes.columns["stress"])) > 1:
+        longitude, latitude = shapely.get_coordinates(notes.to_crs(4326).geometries)[0]
+        raise NdsError(
+            f"The notes in the patch at {latitude:.5f}, {longitude:.5f} disagree on whether to treat it:"
+            " draw each as a polygon, or keep one."
+        )
+    cause = ", ".join(filter(None, dict.fromkeys(notes.columns["cause"])))
+    first = notes.take(np.array([0]))
+    return Features(first.geometries, first.crs, first.columns | {"cause": np.array([cause], object)})
+
+
+def _blanks(kind: np.dtype[Any], features: Features) -> NDArray[Any]:
+    return np.full(len(features.geometries), None, float if kind.kind in "biuf" else kind)

@@ -1,5 +1,6 @@
 """A run's probability raster, read a field at a time, with what scouts found laid over it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,16 +10,18 @@ from pyproj import CRS
 from rasterio.features import geometry_window
 from rasterio.transform import Affine
 
-from nds_plugin.engine.analysis.marks import no_marks, read_marks
+from nds_plugin.engine.analysis.marks import no_marks
 from nds_plugin.engine.geo.arrays import Floats, Mask
-from nds_plugin.engine.geo.vectors import Geometries, polygonize, rasterize_mask, read_polygons
+from nds_plugin.engine.geo.vectors import Features, Geometries, polygonize, rasterize_mask, read_polygons
 from nds_plugin.engine.imagery.source import opened
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.results import FIELD_FILE, MARKS_FILE, PROBABILITY_FILE
+from nds_plugin.records.run import FIELD_FILE, PROBABILITY_FILE
 
 
 @dataclass(frozen=True)
 class StressMap:
+    """The probability over one piece of ground that a machine drives as one."""
+
     field: shapely.Geometry
     probability: Floats  # NaN where unseen or outside the field; 1 or 0 where marked
     inside: Mask
@@ -29,20 +32,23 @@ class StressMap:
 
     @property
     def pixel_ha(self) -> float:
+        """The area of one pixel."""
         return abs(float(self.transform.determinant)) / 10_000
 
     @property
     def valid(self) -> Mask:
+        """Where there is a probability or a mark."""
         return ~np.isnan(self.probability)
 
     def under(self, shapes: Geometries) -> Mask:
+        """The pixels that `shapes` cover."""
         return rasterize_mask(shapes, self.probability.shape, self.transform)
 
 
 class RunMaps:
-    """The fields of a run folder, one `StressMap` at a time. Without a field file, all that was seen is field."""
+    """The fields of a run folder. Without a field file, all that was seen is field."""
 
-    def __init__(self, run: Path, with_marks: bool = True) -> None:
+    def __init__(self, run: Path) -> None:
         self.path = run / PROBABILITY_FILE
         if not self.path.is_file():
             raise NdsError(f"{run} holds no {PROBABILITY_FILE}: choose a folder that Detect or Predict made.")
@@ -51,18 +57,25 @@ class RunMaps:
             if (run / FIELD_FILE).exists():
                 outlines = read_polygons(run / FIELD_FILE).to_crs(self.crs).geometries
             else:
-                outlines = polygonize(dataset.read_masks(1) > 0, dataset.transform)[0]
+                outlines, _ = polygonize(dataset.read_masks(1) > 0, dataset.transform)
         # Blocks that touch are judged apart but driven as one.
         self.fields = list(shapely.get_parts(shapely.union_all(outlines)))
-        self.marks = read_marks(run / MARKS_FILE, self.crs) if with_marks else no_marks(self.crs)
 
-    def read(self, field: shapely.Geometry) -> StressMap:
+    def read(self, marks: Features | None = None) -> Iterator[StressMap]:
+        """One field at a time, with `marks` in place of the model's answer."""
+        for field in self.fields:
+            yield self._read(field, marks or no_marks(self.crs))
+
+    def _read(self, field: shapely.Geometry, marks: Features) -> StressMap:
         with opened(self.path, str(self.path)) as dataset:
             window = geometry_window(dataset, [field], boundless=True)
             values = dataset.read(1, window=window, boundless=True, masked=True, out_dtype="float32").filled(np.nan)
             transform = dataset.window_transform(window)
-        inside, verdicts = rasterize_mask([field], values.shape, transform), self.marks.columns["stress"]
-        ruled_out = inside & rasterize_mask(self.marks.geometries[verdicts == 0], values.shape, transform)
-        confirmed = inside & ~ruled_out & rasterize_mask(self.marks.geometries[verdicts == 1], values.shape, transform)
-        values[~inside], values[confirmed], values[ruled_out] = np.nan, 1, 0
+        inside = rasterize_mask([field], values.shape, transform)
+        is_stress = marks.columns["stress"] == 1
+        ruled_out = inside & rasterize_mask(marks.geometries[~is_stress], values.shape, transform)
+        confirmed = inside & ~ruled_out & rasterize_mask(marks.geometries[is_stress], values.shape, transform)
+        values[~inside] = np.nan
+        values[confirmed] = 1
+        values[ruled_out] = 0
         return StressMap(field, values, inside, confirmed, ruled_out, transform, self.crs)

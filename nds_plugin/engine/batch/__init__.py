@@ -1,1 +1,1 @@
-"""A whole season of fields, on Dask."""
+"""A whole season of fields, on this computer or on a Dask cluster."""

@@ -20,7 +20,7 @@ _FIGURES = ("stressed_ha", "stressed_percent", "field_ha", "unseen_ha", "patches
 
 
 def write_summary(outcomes: Sequence[Outcome], out: Path) -> Path:
-    """Returns the layer. Fields that could not be mapped come last, with blanks: they are not known to be healthy."""
+    """Writes both, and returns the layer. Unmapped fields come last, with blanks: they are not known to be healthy."""
     ranked = sorted(outcomes, key=lambda outcome: -outcome.run.zoning.stressed_ha if outcome.run else 1)
     rows = [_row(rank, outcome) for rank, outcome in enumerate(ranked, 1)]
     kinds = {"rank": int, **dict.fromkeys(_FIGURES, float)}
@@ -50,7 +50,7 @@ def _row(rank: int, outcome: Outcome) -> dict[str, str | float | None]:
         **dict(zip(_FIGURES, figures, strict=True)),
         "map": run.title if run else "",
         "problem": outcome.problem,
-        "notices": " ".join(map(str, run.notices)) if run else "",
+        "notices": " ".join(map(str, (*run.notices, *run.zoning.notices))) if run else "",
         "run": outcome.folder,
     }
 

@@ -7,8 +7,8 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
-from unicodedata import normalize
 
+from nds_plugin.engine.batch.identity import plain_name
 from nds_plugin.engine.batch.work import Work
 from nds_plugin.jobs.dates import date_in_text
 from nds_plugin.jobs.errors import AmbiguousDateError, NdsError
@@ -17,23 +17,29 @@ from nds_plugin.jobs.parsing import parse_flight
 COLUMNS = ("field", "flight", "date", "boundary")
 MOST_BYTES = 50_000_000
 _ORDERS = ("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %y", "%b %d %y")
+_FILE_ENDING = re.compile(r"\.(tiff?|jpe?g|jp2|png|vrt|img|zip|safe)\b", re.IGNORECASE)
 Rows = dict[int, dict[str, str]]  # by line
 
 
 def read_table(path: Path, bands: str | None) -> list[Work]:
-    """A fault in one field's rows is that field's problem. Paths are taken from the table's own folder."""
+    """Work for each field of the table. A fault in one field's rows is that field's problem.
+
+    Paths are taken from the table's own folder.
+    """
     rows = _rows(path)
-    dates, fields = _dates(rows, path.name), defaultdict[str, Rows](dict)
+    dates = _dates(rows, path.name)
+    fields = defaultdict[str, Rows](dict)
     for line, row in rows.items():
         if not row["field"]:
             raise NdsError(f"Line {line} of {path.name} names no field: write its name on every row.")
         # Split over two spellings, a field would quietly be mapped from too few flights.
-        fields[" ".join(normalize("NFKC", row["field"]).casefold().split()).rstrip(".")][line] = row
+        fields[plain_name(row["field"])][line] = row
     return [_work(own, dates, path.absolute().parent, bands) for own in fields.values()]
 
 
 def _work(rows: Rows, dates: dict[str, date], folder: Path, bands: str | None) -> Work:
-    name, flights = next(iter(rows.values()))["field"], []
+    name = next(iter(rows.values()))["field"]
+    flights = []
     try:
         for line, row in rows.items():
             if row["extra"]:
@@ -61,12 +67,8 @@ def _rows(path: Path) -> Rows:
             reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
             lines = ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
             for _, heading in lines:
-                if {"field", "flight"} <= {*(names := [cell.casefold() for cell in heading])}:
-                    _require_clear(names, path.name)
-                    rows = {line: _row(names, cells) for line, cells in lines if any(cells) and cells != heading}
-                    if not rows:
-                        raise NdsError(f"{path.name} lists no flights: add a row for each.")
-                    return rows
+                if {"field", "flight"} <= set(map(str.casefold, heading)):
+                    return _named_rows(heading, dict(lines), delimiter, path.name)
     except OSError as error:
         raise NdsError(f"{path} cannot be read ({error.strerror}): check the path.") from error
     except (UnicodeDecodeError, csv.Error) as error:
@@ -74,6 +76,19 @@ def _rows(path: Path) -> Rows:
             f"{path.name} is not UTF-8 text: save it as 'CSV UTF-8', or give --mosaic with a layer."
         ) from error
     raise NdsError(f"{path.name} has no heading row with 'field' and 'flight': name its columns {', '.join(COLUMNS)}.")
+
+
+def _named_rows(heading: list[str], lines: dict[int, list[str]], delimiter: str, table: str) -> Rows:
+    names = [cell.casefold() for cell in heading]
+    _require_clear(names, table)
+    for cell in (cell for cells in lines.values() for cell in cells):
+        first, *others = cell.splitlines() or [""]
+        if any(delimiter in other and _FILE_ENDING.search(other) for other in others):
+            raise NdsError(f"The quote before '{first[:30]}' in {table} swallows the rows below it: close it.")
+    rows = {line: _row(names, cells) for line, cells in lines.items() if any(cells) and cells != heading}
+    if not rows:
+        raise NdsError(f"{table} lists no flights: add a row for each.")
+    return rows
 
 
 def _require_clear(names: list[str], table: str) -> None:
@@ -111,7 +126,8 @@ def _dates(rows: Rows, table: str) -> dict[str, date]:
 
 
 def _readings(text: str) -> dict[str, date]:
-    parts, readings = " ".join(re.split(r"[-./ ,]+", text)[:3]), {}
+    parts = " ".join(re.split(r"[-./ ,]+", text)[:3])
+    readings = {}
     for order in _ORDERS:
         with suppress(ValueError):
             readings[order] = datetime.strptime(parts, order).date()

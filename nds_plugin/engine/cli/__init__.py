@@ -6,6 +6,7 @@ import typer
 
 from nds_plugin.engine.cli import demo, maps, prescriptions, season, training
 from nds_plugin.engine.cli.parsing import spread_dates
+from nds_plugin.engine.process import tune_process
 from nds_plugin.jobs.errors import NdsError
 
 app = typer.Typer(
@@ -19,6 +20,8 @@ for commands in (maps, prescriptions, season, demo, training):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Runs a command. Bad input ends it with one line and the status 2."""
+    tune_process()
     try:
         app(spread_dates(sys.argv[1:] if arguments is None else arguments), prog_name="nds")
     except NdsError as error:

@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from nds_plugin.engine.cli.options import Given, with_options
 from nds_plugin.engine.cli.parsing import parse_flights
 from nds_plugin.engine.cli.terminal import map_field
 from nds_plugin.jobs import options
+from nds_plugin.jobs.option import build
 from nds_plugin.jobs.requests import MapJob
 
 app = typer.Typer()
@@ -25,37 +27,23 @@ Dates = Annotated[
 Boundary = Annotated[Path | None, typer.Option(help="Polygons of the field. Each is judged against itself.")]
 Bands = Annotated[str | None, typer.Option(metavar="R,G,B", help="The numbers of the red, green and blue bands.")]
 Crs = Annotated[str | None, typer.Option(help="A coordinate system to use in place of the files' own: EPSG:32616.")]
-ModelFile = Annotated[Path | None, typer.Option(help="A model file to use instead of the shipped one.")]
-Device = Annotated[str, typer.Option(help=f"One of {', '.join(options.DEVICES)}.")]
 
 
-@app.command()
-def detect(
+def _map(
     flights: Flights,
     out: NewRun,
+    given: Given,
     dates: Dates = None,
     boundary: Boundary = None,
     bands: Bands = None,
     crs: Crs = None,
-    model: ModelFile = None,
-    device: Device = "auto",
 ) -> None:
-    """Map where the crop is short of nutrients in the latest flight."""
-    map_field(MapJob(parse_flights(flights, dates, bands, crs), out, 0, boundary, model, device))
+    ahead = options.AHEAD.parse(given[options.AHEAD.name]) if options.AHEAD.name in given else 0
+    chosen = parse_flights(flights, dates, bands, crs)
+    map_field(build(MapJob, given, flights=chosen, out=out, ahead=ahead, boundary=boundary))
 
 
-@app.command()
-def predict(
-    flights: Flights,
-    out: NewRun,
-    ahead: Annotated[int, typer.Option(help=options.AHEAD.help)] = int(options.AHEAD.default),
-    dates: Dates = None,
-    boundary: Boundary = None,
-    bands: Bands = None,
-    crs: Crs = None,
-    model: ModelFile = None,
-    device: Device = "auto",
-) -> None:
-    """Map where the crop will be short of nutrients one or two flights from now."""
-    options.AHEAD.check(ahead)
-    map_field(MapJob(parse_flights(flights, dates, bands, crs), out, ahead, boundary, model, device))
+_DETECT = "Map where the crop is short of nutrients in the latest flight."
+_PREDICT = "Map where the crop will be short of nutrients one or two flights from now."
+app.command("detect", help=_DETECT)(with_options(MapJob)(_map))
+app.command("predict", help=_PREDICT)(with_options(options.AHEAD, MapJob)(_map))

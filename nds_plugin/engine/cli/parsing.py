@@ -11,6 +11,7 @@ from nds_plugin.jobs.requests import Flight
 def parse_flights(
     flights: list[str], dates: list[str] | None, bands: str | None, crs: str | None, folder: Path = Path()
 ) -> tuple[Flight, ...]:
+    """The flights of a command, with its --dates, --bands and --crs. Their paths start from `folder`."""
     if dates and len(dates) != len(flights):
         raise NdsError(f"--dates has {len(dates)} dates for {len(flights)} flights: give one for each, in their order.")
     days = [parse_date(text) for text in dates] if dates else [None] * len(flights)

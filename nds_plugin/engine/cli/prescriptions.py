@@ -1,135 +1,84 @@
-"""The commands that turn a stress map into zones and a sprayer file."""
+"""The commands that turn a stress map into zones and a sprayer file, and keep what a field has had."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from nds_plugin.agronomy.displays import DISPLAYS, ISO_MAPS, ISO_VERSIONS
+from nds_plugin.agronomy.measures import METRIC
 from nds_plugin.agronomy.totals import Costs
-from nds_plugin.agronomy.units import PRODUCTS, UNITS, Product
-from nds_plugin.engine.cli.terminal import do, export_zones, zone_field
+from nds_plugin.engine.cli.options import Given, with_options
+from nds_plugin.engine.cli.terminal import do, export_zones, say, zone_field
 from nds_plugin.jobs import options
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.rates import Rates
-from nds_plugin.jobs.requests import ExportJob, Names, ScoutJob, ZonesJob
-from nds_plugin.jobs.zoning import ZoneSettings, needs_whole_boom
+from nds_plugin.jobs.option import build
+from nds_plugin.jobs.requests import ExportJob, MarkJob, ScoutJob, ZonesJob
+from nds_plugin.records.field import field_of, is_field
+from nds_plugin.records.log import read_log, set_applied
+from nds_plugin.records.run import RunFolder, is_run
 
 app = typer.Typer()
 
 SCOUTING = "scouting"
-
-
-def _help(option: options.Option | str, panel: str | None = None) -> Any:
-    return typer.Option(help=option if isinstance(option, str) else option.help, rich_help_panel=panel)
-
-
-Rate = Annotated[list[float] | None, _help(f"{options.RATE.help} Repeat it for classes, least certain first.", "Dose")]
-Unit = Annotated[str | None, _help(f"One of {', '.join(UNITS)}.", "Dose")]
-BaseRate = Annotated[float | None, _help(options.BASE_RATE, "Dose")]
-ProductName = Annotated[str, _help(f"{', '.join(product.name for product in PRODUCTS)}, or your own.", "Dose")]
-Nitrogen = Annotated[float | None, _help(options.NITROGEN, "Dose")]
-Density = Annotated[float | None, _help(options.DENSITY, "Dose")]
-MinRate = Annotated[float | None, _help(options.MIN_RATE, "Machine")]
-MaxRate = Annotated[float | None, _help(options.MAX_RATE, "Machine")]
-WholeBoom = Annotated[
-    bool | None, typer.Option("--whole-boom/--by-section", help=options.WHOLE_BOOM_HELP, rich_help_panel="Machine")
-]
+RunArgument = Annotated[Path, typer.Argument(help="A folder that detect or predict made.")]
 
 
 @app.command()
-def zones(
-    run: Annotated[Path, typer.Argument(help="A folder that detect or predict made.")],
-    rate: Rate = None,
-    unit: Unit = None,
-    base_rate: BaseRate = None,
-    product: ProductName = "",
-    nitrogen: Nitrogen = None,
-    density: Density = None,
-    boom: Annotated[float, _help(options.BOOM, "Machine")] = options.BOOM.default,
-    section: Annotated[float, _help(options.SECTION, "Machine")] = options.SECTION.default,
-    heading: Annotated[float | None, _help(options.HEADING, "Machine")] = None,
-    ab_line: Annotated[Path | None, _help(options.AB_LINE_HELP, "Machine")] = None,
-    whole_boom: WholeBoom = None,
-    min_rate: MinRate = None,
-    max_rate: MaxRate = None,
-    classes: Annotated[int | None, _help(options.CLASSES)] = None,
-    threshold: Annotated[float, _help(options.THRESHOLD)] = options.THRESHOLD.default,
-    min_area: Annotated[float, _help(options.MIN_AREA)] = options.MIN_AREA.default,
-    margin: Annotated[float, _help(options.MARGIN)] = options.MARGIN.default,
-    no_spray: Annotated[list[Path] | None, _help(f"{options.NO_SPRAY_HELP} Repeat it for more files.")] = None,
-    setback: Annotated[float, _help(options.SETBACK)] = options.SETBACK.default,
-    check_strips: Annotated[int, _help(options.CHECK_STRIPS)] = int(options.CHECK_STRIPS.default),
+@with_options(MarkJob)
+def mark(
+    run: RunArgument,
+    notes: Annotated[Path, typer.Argument(help="Points or polygons with a 'stress' of 1 or 0, and perhaps a 'cause'.")],
+    given: Given,
 ) -> None:
+    """Give the run's field what scouts found. A point in a patch is a verdict on the whole patch."""
+    marking = do(build(MarkJob, given, out=run, notes=notes))
+    say(marking.notices, METRIC)
+    typer.echo(marking.summary_in(METRIC))
+    if marking.changed:
+        typer.echo(f"Draw zones that follow them with: nds zones {run}")
+
+
+@app.command()
+@with_options(ZonesJob)
+def zones(run: RunArgument, given: Given) -> None:
     """Draw zones for your machine, with your rates, into a new file in the run."""
-    rates = Rates(tuple(rate or ()), unit, base_rate, Product.named(product, nitrogen, density), min_rate, max_rate)
-    classes = max(1, len(rates.stress)) if classes is None else classes
-    if ab_line and heading is not None:
-        raise NdsError("--ab-line and --heading both set the driving direction: give one of them.")
-    settings = ZoneSettings(
-        threshold=threshold,
-        boom_m=boom,
-        section_m=section,
-        heading_deg=heading,
-        ab_line=_one_line(ab_line) if ab_line else None,
-        classes=classes,
-        whole_boom=needs_whole_boom(classes, base_rate or 0) if whole_boom is None else whole_boom,
-        min_area_ha=min_area,
-        margin_m=margin,
-        no_spray=tuple(shape for path in no_spray or () for shape in _shapes(path)),
-        setback_m=setback,
-        check_strips=check_strips,
-    )
-    zone_field(ZonesJob(run, settings, rates))
+    zone_field(build(ZonesJob, given, out=run))
 
 
 @app.command()
+@with_options(ExportJob, Costs)
 def export(
-    zones: Annotated[Path, typer.Argument(help="Any polygon file with a column named rate; for scouting, a run.")],
-    out: Annotated[Path, _help("The folder or USB stick to write to. Nothing in it is replaced.")],
-    format: Annotated[str, _help(f"One of {', '.join(DISPLAYS)}, {SCOUTING}.")] = str(ExportJob.format),
-    iso_map: Annotated[str, _help(f"For ISOXML, one of {', '.join(ISO_MAPS)}.")] = ExportJob.iso_map,
-    iso_version: Annotated[str, _help(f"For ISOXML, {' or '.join(ISO_VERSIONS)}.")] = ExportJob.iso_version,
-    zipped: Annotated[bool, typer.Option("--zip", help="Write one zip, as farm portals want.")] = False,
-    grower: Annotated[str, _help("The grower's name.", "Names")] = "",
-    farm: Annotated[str, _help("The farm's name.", "Names")] = "",
-    field: Annotated[str, _help("The field's name, which also names the files.", "Names")] = "",
-    rate: Rate = None,
-    unit: Unit = None,
-    base_rate: BaseRate = None,
-    product: ProductName = "",
-    nitrogen: Nitrogen = None,
-    density: Density = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Allow an unusually high dose.", rich_help_panel="Dose")] = False,
-    min_rate: MinRate = None,
-    max_rate: MaxRate = None,
-    tank: Annotated[float | None, _help(options.TANK, "Totals")] = None,
-    price: Annotated[float | None, _help(options.PRICE, "Totals")] = None,
-    flat_rate: Annotated[float | None, _help(options.FLAT_RATE, "Totals")] = None,
-    crop_price: Annotated[float | None, _help(options.CROP_PRICE, "Totals")] = None,
+    zones: Annotated[Path, typer.Argument(help="Any polygon file with a column of rates; for scouting, also a run.")],
+    out: Annotated[Path, typer.Option(help="The folder or USB stick to write to. Nothing in it is replaced.")],
+    given: Given,
 ) -> None:
-    """Write zones as a prescription that a display can load, or patches as points to scout."""
-    if format == SCOUTING:
-        scouting = do(ScoutJob(zones if zones.is_dir() else zones.parent, out))
+    """Write zones as a prescription that a display can load or, with --format scouting, patches as points."""
+    if replace(options.FORMAT, choices=(*options.FORMAT.choices, SCOUTING)).parse(given["format"]) == SCOUTING:
+        scouting = do(ScoutJob(zones, out))
         typer.echo(f"{scouting.points} points to scout: {', '.join(str(out / file) for file in scouting.files)}")
         return
-    rates = Rates(tuple(rate or ()), unit, base_rate, Product.named(product, nitrogen, density), min_rate, max_rate)
-    job = ExportJob(zones, out, format, rates, Names(grower, farm, field), None, iso_map, iso_version, zipped, yes)
-    if job.format != "isoxml" and (iso_map, iso_version) != (ExportJob.iso_map, ExportJob.iso_version):
+    job = build(ExportJob, given, zones=zones, out=out)
+    if job.format != "isoxml" and (job.iso_map, job.iso_version) != (ExportJob.iso_map, ExportJob.iso_version):
         raise NdsError("--iso-map and --iso-version are for ISOXML: add --format isoxml.")
-    export_zones(job, Costs(tank, price, flat_rate, crop_price))
+    export_zones(job, build(Costs, given))
 
 
-def _shapes(path: Path) -> list[str]:
-    from nds_plugin.engine.geo.vectors import read_features
-
-    if shapes := [shape.wkt for shape in read_features(path).to_crs(4326).geometries]:
-        return shapes
-    raise NdsError(f"{path.name} holds no shapes: choose another file.")
-
-
-def _one_line(path: Path) -> str:
-    line, *others = _shapes(path)
-    if others or "LINESTRING" not in line:
-        raise NdsError(f"{path.name} must hold exactly one line: save this field's AB line as its own file.")
-    return line
+@app.command()
+def log(
+    folder: Annotated[Path, typer.Argument(help="A field's folder, or one of its runs.")],
+    not_applied: Annotated[list[int] | None, typer.Option(metavar="N", help="One that was never applied.")] = None,
+    applied: Annotated[list[int] | None, typer.Option(metavar="N", help="One that was applied after all.")] = None,
+) -> None:
+    """List the prescriptions that were exported for a field, and say which were not applied."""
+    if not (is_field(folder) or is_run(folder)):
+        raise NdsError(f"{folder} is neither a field nor a run: choose the folder of one.")
+    field = field_of(RunFolder.open(folder))
+    for numbers, is_applied in ((not_applied, False), (applied, True)):
+        for number in numbers or ():
+            set_applied(field, number, is_applied)
+    entries = read_log(field)
+    for entry in entries:
+        typer.echo(entry.summary_in(entry.totals.measures) + ("" if entry.is_applied else " Not applied."))
+    if not entries:
+        typer.echo("No prescription has been exported for this field.")

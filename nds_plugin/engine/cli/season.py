@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.cli.maps import Bands, Dates, Device, ModelFile
+from nds_plugin.engine.cli.maps import Bands, Dates
+from nds_plugin.engine.cli.options import Given, with_options
 from nds_plugin.engine.cli.parsing import parse_flights
 from nds_plugin.engine.cli.terminal import do, progress_bar, require_extra
 from nds_plugin.jobs import options
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.option import build
 from nds_plugin.jobs.requests import BatchSettings, TeachJob
-from nds_plugin.jobs.zoning import ZoneSettings
 from nds_plugin.records.card import MODEL_SUFFIX, read_card
 
 app = typer.Typer()
@@ -24,7 +25,7 @@ def teach(
     out: Annotated[Path, typer.Option(help=f"A new model file, ending in {MODEL_SUFFIX}.")],
     labels: Annotated[
         Path | None,
-        typer.Option(help="Polygons or points whose 'stress' is 1 or 0.", show_default="the run's own marks"),
+        typer.Option(help="Polygons or points whose 'stress' is 1 or 0.", show_default="the field's marks"),
     ] = None,
     model: Annotated[Path | None, typer.Option(help="The model to go on from, which is not changed.")] = None,
 ) -> None:
@@ -34,43 +35,37 @@ def teach(
 
 
 @app.command()
+@with_options(BatchSettings)
 def batch(
     fields: Annotated[
         Path, typer.Argument(help="A CSV table of field, flight, date and boundary; or, with --mosaic, a field layer.")
     ],
     out: Annotated[Path, typer.Option(help="A folder for the runs and the summary. Use it again to resume.")],
+    given: Given,
     mosaic: Annotated[list[str] | None, typer.Option(help="A flight over all the fields. Repeat it for each.")] = None,
     dates: Dates = None,
     name_column: Annotated[str | None, typer.Option(help="Of the layer.", show_default="field, or name")] = None,
     ahead: Annotated[int, typer.Option(help="0 detects; 1 or 2 forecast that many flights ahead.")] = 0,
-    threshold: Annotated[float, typer.Option(help=options.THRESHOLD.help)] = options.THRESHOLD.default,
-    boom: Annotated[float, typer.Option(help=options.BOOM.help)] = options.BOOM.default,
-    section: Annotated[float, typer.Option(help=options.SECTION.help)] = options.SECTION.default,
     bands: Bands = None,
-    model: ModelFile = None,
-    device: Device = "auto",
     scheduler: Annotated[str | None, typer.Option(help="A Dask cluster whose workers see the same paths.")] = None,
 ) -> None:
     """Map many fields, and rank them by stressed area. Only fields whose inputs have changed are mapped again."""
-    settings = BatchSettings(
-        out.absolute(), ahead, model and model.absolute(), device, ZoneSettings(threshold, boom, section)
-    )
+    model = options.MODEL.parse(given["model"])
+    settings = build(BatchSettings, given, out=out.absolute(), ahead=ahead, model=model and model.absolute())
     read_card(model or SHIPPED_MODEL).horizon(ahead)
     if not mosaic and (dates or name_column):
         raise NdsError("--dates and --name-column go with --mosaic: a table has its own columns for them.")
-    require_extra("distributed", "batch")
-    from nds_plugin.engine.batch.cluster import map_fields
-    from nds_plugin.engine.batch.summary import write_summary
+    if scheduler:
+        require_extra("distributed", "batch")
+    from nds_plugin.engine.batch.season import map_season
     from nds_plugin.engine.batch.table import read_table
     from nds_plugin.engine.batch.work import read_layer
 
     mosaics = parse_flights(mosaic or [], dates, bands, None, Path.cwd())
     work = read_layer(fields, mosaics, name_column) if mosaics else read_table(fields, bands)
     with progress_bar() as report:
-        outcomes = map_fields(work, settings, scheduler, report)
+        outcomes, summary = map_season(work, settings, scheduler, report)
     problems = [f"{outcome.name}: {outcome.problem}" for outcome in outcomes if outcome.problem]
-    if len(problems) == len(outcomes):
-        raise NdsError(f"None of the {len(outcomes)} fields could be mapped. {problems[0]}")
     new = sum(outcome.is_new for outcome in outcomes)
     counts = f"{new} mapped, {len(outcomes) - new - len(problems)} unchanged, {len(problems)} with a problem."
-    typer.echo("\n".join([*problems, counts, f"Summary, also as CSV: {write_summary(outcomes, out)}"]))
+    typer.echo("\n".join([*problems, counts, f"Summary, also as CSV: {summary}"]))

@@ -11,8 +11,8 @@ import typer
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.cli.terminal import progress_bar, require_extra
-from nds_plugin.jobs import options
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.option import choice
 from nds_plugin.jobs.results import Progress
 from nds_plugin.lab.training.recipes import PRESETS, Recipe
 from nds_plugin.records.staging import require_empty, require_new, staged
@@ -66,8 +66,8 @@ def train(
     precision: Annotated[str | None, typer.Option(help=f"One of {', '.join(PRECISIONS)}; mixed on a GPU.")] = None,
 ) -> None:
     """Train a model. Run the same command again to resume."""
-    preset = options.choice("The preset", preset, PRESETS)
-    precision = precision and options.choice("The precision", precision, PRECISIONS)
+    preset = choice("The preset", preset, PRESETS)
+    precision = precision and choice("The precision", precision, PRECISIONS)
     if keep and not start_from:
         raise NdsError("--keep is a share of the model to go on from: give --start-from too.")
     require_new(out)
@@ -112,7 +112,7 @@ def compare(
 ) -> None:
     """Train every variant in the paper's tables, and print the tables. Run it again to resume."""
     papers = [name for name, recipe in PRESETS.items() if recipe.paper]
-    presets = [options.choice("The preset", name, papers) for name in only or ()]
+    presets = [choice("The preset", name, papers) for name in only or ()]
     require_extra("lightning", "train")
     from nds_plugin.lab.evaluation import comparison
     from nds_plugin.lab.training.fit import Hardware

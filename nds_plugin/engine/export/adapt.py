@@ -5,15 +5,17 @@ from typing import Any
 
 import shapely
 
-from nds_plugin.engine.export.prescription import Prescription
 from nds_plugin.engine.export.rate_grid import cell_size_m, read_geotiff, to_grid, write_geotiff
 from nds_plugin.engine.export.target import Target, Written
+from nds_plugin.engine.prescription.prescription import Prescription
 
 RATES_FILE = "rates.tif"
 
 
 def write(prescription: Prescription, target: Target) -> Written:
-    (folder := target.file("")).mkdir()
+    """Writes the work order and its GeoTIFF into a folder of their own, and reads them back."""
+    folder = target.file("")
+    folder.mkdir()
     write_geotiff(to_grid(prescription), folder / RATES_FILE, compress="deflate")
     field = prescription.names.field or target.stem
     order = _entry("order", f"{field}: fertiliser", fieldId="field", operations=[_operation(prescription)])
@@ -22,14 +24,16 @@ def write(prescription: Prescription, target: Target) -> Written:
         "catalog": _catalog(prescription, field),
         "documents": {"workOrders": [order]},
     }
-    (path := folder / "adapt.json").write_text(json.dumps(root, indent=2), encoding="utf-8")
+    path = folder / "adapt.json"
+    path.write_text(json.dumps(root, indent=2), encoding="utf-8")
     (operation,) = json.loads(path.read_bytes())["documents"]["workOrders"][0]["operations"]
     grid = read_geotiff(folder / operation["spatialRecordsFile"])
     return Written(path, grid.zones(prescription), cell_size_m(prescription))
 
 
 def _catalog(prescription: Prescription, field: str) -> dict[str, Any]:
-    names, form = prescription.names, "LIQUID" if prescription.unit.is_volume else "SOLID"
+    names = prescription.names
+    form = "LIQUID" if prescription.unit.is_volume else "SOLID"
     product = prescription.product.name or "Fertiliser"
     boundary = {"geometry": shapely.to_wkt(shapely.orient_polygons(prescription.outline), 9)}
     return {

@@ -1,20 +1,24 @@
-"""An export from end to end: check the zones, write the display's format, read it back and add it up."""
+"""An export from end to end: review the zones, write the display's format, read it back, and log it."""
 
 import re
 import shutil
 import unicodedata
 from pathlib import Path
 
-from nds_plugin.agronomy.displays import DISPLAYS
+import shapely
+
+from nds_plugin.agronomy.displays import DISPLAYS, Display
 from nds_plugin.engine.export import adapt, dji, geojson, isoxml, kml, shapefile
-from nds_plugin.engine.export.proof import add_up, prove
-from nds_plugin.engine.export.review import review
+from nds_plugin.engine.export.proof import prove, require_whole
 from nds_plugin.engine.export.target import Target
-from nds_plugin.engine.export.zones_file import read_prescription
-from nds_plugin.jobs.errors import HighDoseError
+from nds_plugin.engine.prescription.history import log_export
+from nds_plugin.engine.prescription.review import review
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.notices import ExportNotice
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import Export
-from nds_plugin.records.staging import free_stem, require_space
+from nds_plugin.records.disk import require_space
+from nds_plugin.records.staging import flush, free_stem
 
 LONGEST_STEM = 18  # with a number added, within the 20 characters of the strictest display
 _WRITERS = {
@@ -28,35 +32,56 @@ _WRITERS = {
 
 
 def deliver(job: ExportJob, staging: Path) -> Export:
-    prescription = read_prescription(job.zones, job.rates, job.names)
-    totals = add_up(prescription.zones, prescription)
-    notices = list(review(prescription, job.run or job.zones.parent))
+    """Writes the sprayer files into `staging`; with no format, only says what they would hold."""
+    checked = review(job)
+    prescription = checked.prescription
+    notices = checked.notices
     if job.format is None:
-        return Export((), totals, tuple(notices))
-    if totals.doubt and not job.high_dose_confirmed:
-        raise HighDoseError(f"{totals.doubt}: check the rate and its unit, or allow a high dose (--yes).")
+        return Export((), prescription.add_up(prescription.zones), prescription.names, notices, checked.questions)
+    checked.require_answers(job)
+    west, _, east, _ = shapely.total_bounds(prescription.zones.to_crs(4326).geometries)
+    if east - west > 180:
+        raise NdsError("The zones cross longitude 180°, which no display can hold: export each side as its own field.")
     require_space(staging, 0)
     display = DISPLAYS[job.format]
-    home = job.out / display.folder
-    stem = free_stem(_plain_stem(job.names.field), job.out, home, home / "Rx", home / "Shapefile")
+    stem = _free_stem(prescription.names.field, display, job)
     contents = staging / ".contents" if job.zipped else staging
-    # Portals look for a shapefile at the top of the zip.
-    folder = "" if job.zipped and display.writer == "shapefile" else display.folder
-    written = _WRITERS[display.writer](prescription, Target(contents / folder, stem, display, job))
-    totals = add_up(prove(written, prescription), prescription)
+    folder = contents / (display.zip_folder if job.zipped else display.folder)
+    written = _WRITERS[display.writer](prescription, Target(folder, stem, display, job))
+    require_whole(contents)
+    applied = prove(written, prescription)
     if written.cell_m:
-        notices.append(f"Zone edges are drawn to the nearest {written.cell_m:.1f} m, and never into a no-spray zone.")
+        notices += (ExportNotice.GRID_EDGES(cell=round(written.cell_m, 1)),)
     main_file = written.main_file
     if job.zipped:
-        name = free_stem("TASKDATA", job.out) if display.writer == "isoxml" else stem
+        name = free_stem(display.zip_name, job.out) if display.zip_name else stem
         main_file = Path(shutil.make_archive(str(staging / name), "zip", contents))
         shutil.rmtree(contents)
-    files = sorted((file for file in staging.rglob("*") if file.is_file()), key=lambda file: (file != main_file, file))
-    return Export(tuple(file.relative_to(staging).as_posix() for file in files), totals, tuple(notices))
+    flush(staging)
+    paths = sorted(filter(Path.is_file, staging.rglob("*")), key=lambda path: (path != main_file, path))
+    files = tuple(path.relative_to(staging).as_posix() for path in paths)
+    logged = None
+    origin = checked.origin
+    if origin.run and origin.field:
+        logged = log_export(prescription, applied, origin.run, origin.field, format=job.format, file=job.out / files[0])
+    return Export(files, prescription.add_up(applied), prescription.names, notices, checked.questions, logged)
+
+
+def _free_stem(field_name: str, display: Display, job: ExportJob) -> str:
+    """A name for the files that nothing on the stick has."""
+    if display.holds_one and not job.zipped:
+        for folder in job.out.glob("*"):
+            if folder.name.casefold() == display.folder.casefold() and any(folder.glob("*")):
+                raise NdsError(
+                    f"{job.out} already holds task data, and has room for one set: move its {folder.name} folder away."
+                )
+    home = job.out / display.folder
+    return free_stem(_plain_stem(field_name), job.out, home, home / display.map_folder, home / display.boundary_folder)
 
 
 def _plain_stem(name: str) -> str:
     """Displays want short ASCII file names."""
     letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     stem = "_".join(re.findall(r"[A-Za-z0-9-]+", letters))[:LONGEST_STEM]
-    return f"rx_{stem}" if re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", stem) else stem or "rx"  # Windows' own
+    is_reserved = re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", stem)  # by Windows
+    return f"rx_{stem}" if is_reserved else stem or "rx"

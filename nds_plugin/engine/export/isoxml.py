@@ -9,25 +9,26 @@ from rasterio.transform import Affine
 from nds_plugin import __version__
 from nds_plugin.agronomy.units import Unit
 from nds_plugin.engine.export.markup import Element, add, save
-from nds_plugin.engine.export.prescription import Prescription, rated
 from nds_plugin.engine.export.rate_grid import RateGrid, cell_size_m, to_grid
 from nds_plugin.engine.export.target import Target, Written, require_at_most
 from nds_plugin.engine.geo.vectors import Features, polygons_of
+from nds_plugin.engine.prescription.prescription import Prescription, rated
 from nds_plugin.jobs.errors import NdsError
 
-VOLUME_DDI, MASS_DDI = "0001", "0006"
+VOLUME_DDI = "0001"
+MASS_DDI = "0006"
 STORED_PER_METRIC = {VOLUME_DDI: 10_000, MASS_DDI: 100}  # 0.01 mm³/m² in a L/ha; mg/m² in a kg/ha
 DEFAULT_ZONE, POSITION_LOST_ZONE, OUT_OF_FIELD_ZONE, FIRST_RATE_ZONE = range(4)
 MAX_RATE_ZONES = 255 - FIRST_RATE_ZONE
-BOUNDARY, TREATMENT = 1, 2
+BOUNDARY = 1
+TREATMENT = 2
 GRID_FILE = "GRD00001"
 LONGEST_NAME = 32
 
 
 def write(prescription: Prescription, target: Target) -> Written:
+    """Writes TASKDATA.XML and any grid, and reads them back."""
     job = target.job
-    if not job.zipped and any(job.out.glob("[Tt][Aa][Ss][Kk][Dd][Aa][Tt][Aa]/*")):
-        raise NdsError(f"{job.out} already holds task data, and has room for one set: move its TASKDATA folder away.")
     target.folder.mkdir(parents=True, exist_ok=True)
     root, task = _task_data(prescription, target.stem, job.iso_version)
     if job.iso_map == "polygons":
@@ -40,7 +41,8 @@ def write(prescription: Prescription, target: Target) -> Written:
 
 
 def _task_data(prescription: Prescription, stem: str, version: str) -> tuple[Element, Element]:
-    names, unit = prescription.names, prescription.unit
+    names = prescription.names
+    unit = prescription.unit
     for label, text in prescription.labels.items():
         if len(text) > LONGEST_NAME:
             raise NdsError(f"The {label}'s name is over the {LONGEST_NAME} characters that ISOXML holds: shorten it.")
@@ -65,7 +67,8 @@ def _task_data(prescription: Prescription, stem: str, version: str) -> tuple[Ele
 
 
 def _add_grid(task: Element, prescription: Prescription, kind: int, folder: Path) -> None:
-    grid, unit = to_grid(prescription), prescription.unit
+    grid = to_grid(prescription)
+    unit = prescription.unit
     south_first = grid.rates[::-1]
     if kind == 1:  # a byte a cell, naming the zone that holds its rate
         rates, codes = np.unique(south_first, return_inverse=True)
@@ -86,7 +89,8 @@ def _add_grid(task: Element, prescription: Prescription, kind: int, folder: Path
 
 
 def _add_polygon_zones(task: Element, prescription: Prescription) -> None:
-    zones, unit = prescription.polygons, prescription.unit
+    zones = prescription.polygons
+    unit = prescription.unit
     require_at_most(MAX_RATE_ZONES, len(zones.geometries), "polygons", "ISOXML with polygon zones")
     for code, (polygon, rate) in enumerate(zip(zones.geometries, zones.columns["rate"], strict=True), FIRST_RATE_ZONE):
         _add_polygon(_add_zone(task, code, f"{rate:g} {unit.name}", rate * unit.metric, unit), TREATMENT, [polygon])

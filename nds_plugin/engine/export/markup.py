@@ -7,7 +7,7 @@ Element = ElementTree.Element
 
 
 def add(parent: Element, tag: str, text: object = None, **attributes: object) -> Element:
-    """Attributes that are None are left out."""
+    """Adds a child element. Attributes that are None are left out."""
     given = {name: _printable(value) for name, value in attributes.items() if value is not None}
     element = ElementTree.SubElement(parent, tag, given)
     element.text = None if text is None else _printable(text)
@@ -15,7 +15,7 @@ def add(parent: Element, tag: str, text: object = None, **attributes: object) ->
 
 
 def save(root: Element, path: Path) -> Element:
-    """Returns the file as it reads back."""
+    """Writes the file, and returns it as it reads back."""
     ElementTree.indent(root)
     ElementTree.ElementTree(root).write(path, encoding="UTF-8", xml_declaration=True)
     return ElementTree.parse(path).getroot()  # nosec B314

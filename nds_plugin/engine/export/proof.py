@@ -1,38 +1,49 @@
 """An export counts as written only when what reads back from it doses as the zones do."""
 
+from pathlib import Path
+
 import numpy as np
 import shapely
 
-from nds_plugin.agronomy.totals import RateArea, Totals
-from nds_plugin.engine.export.prescription import Prescription
 from nds_plugin.engine.export.target import Written
 from nds_plugin.engine.geo.arrays import Floats
-from nds_plugin.engine.geo.vectors import Features, intersecting
+from nds_plugin.engine.geo.vectors import Features, intersecting, read_polygons
+from nds_plugin.engine.prescription.prescription import Prescription
 from nds_plugin.jobs.errors import NdsError
 
 ROUNDING_M = 0.01
 RATE_STEP = 0.006  # ISOXML stores kg/ha in hundredths
 
 
+class ReadBackError(OSError):
+    """A file is not as it was written. As an OSError, it is put down to a full disk if the disk is full."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path.name} did not read back as it was written, so nothing was kept")
+
+
+def read_back(path: Path) -> Features:
+    """The polygons of a file that has just been written. Any fault in it is the disk's, and not the user's."""
+    try:
+        return read_polygons(path)
+    except NdsError:
+        raise ReadBackError(path) from None
+
+
+def require_whole(folder: Path) -> None:
+    """Refuses empty files, which GDAL leaves without a word when a disk fills."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        if not path.stat().st_size:
+            raise ReadBackError(path)
+
+
 def prove(written: Written, prescription: Prescription) -> Features:
-    """Returns the zones that the files hold, in the prescription's CRS."""
+    """The zones that the files hold, in the prescription's CRS, once they are shown to dose as it does."""
     found = written.read_back.to_crs(prescription.zones.crs).areas()
     slack_m = written.cell_m + ROUNDING_M
     if not all(check(found, prescription, slack_m) for check in (_same_rates, _same_total, _setbacks_kept)):
-        raise NdsError(f"{written.main_file.name} did not read back as the zones are, so it was not kept: report this.")
-    return found
-
-
-def add_up(found: Features, prescription: Prescription) -> Totals:
-    """Ground that gets nothing is the rest of the field, since a grid also holds zeros outside it."""
-    known = np.unique(prescription.rates)
-    rates = known[np.abs(found.columns["rate"][:, None] - known).argmin(axis=1)] * (found.columns["rate"] > 0)
-    area_ha = shapely.area(found.geometries) / 10_000
-    areas = [RateArea(float(rate), float(area_ha[rates == rate].sum())) for rate in known[::-1] if rate]
-    rest_ha = shapely.area(prescription.zones.geometries).sum() / 10_000 - area_ha[rates > 0].sum()
-    untreated = [RateArea(0, max(0, float(rest_ha)))] if not known[0] else []
-    no_spray_ha = float(shapely.area(prescription.no_spray).sum()) / 10_000
-    return Totals((*areas, *untreated), prescription.unit.name, prescription.product, no_spray_ha)
+        raise ReadBackError(written.main_file)
+    return prescription.with_own_rates(found)
 
 
 def _same_rates(found: Features, prescription: Prescription, slack_m: float) -> bool:
@@ -48,7 +59,8 @@ def _same_total(found: Features, prescription: Prescription, slack_m: float) -> 
         return float(sizes @ zones.columns["rate"])
 
     zones = prescription.zones
-    expected, along_edges = (weighted(zones, size(zones.geometries)) for size in (shapely.area, shapely.length))
+    expected = weighted(zones, shapely.area(zones.geometries))
+    along_edges = weighted(zones, shapely.length(zones.geometries))
     rounding = RATE_STEP * float(shapely.area(zones.geometries).sum())
     return abs(weighted(found, shapely.area(found.geometries)) - expected) <= slack_m * along_edges / 2 + rounding
 

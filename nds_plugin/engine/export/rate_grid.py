@@ -11,43 +11,52 @@ from pyproj import Geod
 from rasterio.features import rasterize
 from rasterio.transform import Affine
 
-from nds_plugin.engine.export.prescription import Prescription, rated
 from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.geo.vectors import Features, for_rasterio, polygonize, reproject
+from nds_plugin.engine.prescription.prescription import Prescription, rated
 from nds_plugin.jobs.errors import NdsError
 
-FINEST_M, COARSEST_M = 1, 3
+FINEST_M = 1
+COARSEST_M = 3
 MAX_CELLS = 2_000_000  # 8 MB; DJI is reported to refuse maps over 10 MB
 
 
 @dataclass(frozen=True)
 class RateGrid:
+    """A rate for each cell."""
+
     rates: Floats  # north first, in L/ha or kg/ha; 0 outside the field
     transform: Affine
 
     def zones(self, prescription: Prescription) -> Features:
+        """The cells of each rate joined into polygons, in the prescription's unit."""
         values, codes = np.unique(self.rates, return_inverse=True)
         polygons, found = polygonize(codes.reshape(self.rates.shape) + 1, self.transform)
         return rated(polygons, values[found - 1] / prescription.unit.metric)
 
 
 def cell_size_m(prescription: Prescription) -> float:
+    """The finest cell that keeps the grid within what displays take."""
     west, south, east, north = shapely.total_bounds(prescription.zones.geometries)
     size = max(FINEST_M, math.sqrt(1.1 * (east - west) * (north - south) / MAX_CELLS))
     if size > COARSEST_M:
-        raise NdsError(f"The zones span too much for a grid of {COARSEST_M} m cells: export one field at a time.")
+        raise NdsError(
+            "The zones span too much for a grid of {cell:length} cells: export one field at a time.", cell=COARSEST_M
+        )
     return size
 
 
 def to_grid(prescription: Prescription) -> RateGrid:
     """Each cell takes the rate at its centre, but any cell that touches a no-spray zone gets none."""
-    zones, size_m = prescription.zones.to_crs(4326), cell_size_m(prescription)
+    zones = prescription.zones.to_crs(4326)
+    size_m = cell_size_m(prescription)
     west, south, east, north = shapely.total_bounds(zones.geometries)
     geod = Geod(ellps="WGS84")
     # Rounded as ISOXML stores them, so that the grid that is read is the grid that was drawn.
     width = round(abs(geod.fwd(0, south, 90, size_m)[0]), 9)
     height = round(geod.fwd(0, south, 0, size_m)[1] - south, 9)
-    west, south = round(west - width / 2, 9), round(south - height / 2, 9)
+    west = round(west - width / 2, 9)
+    south = round(south - height / 2, 9)
     shape = (math.ceil((north - south) / height), math.ceil((east - west) / width))
     transform = Affine(width, 0, west, 0, -height, south + shape[0] * height)
     metric = prescription.rates * prescription.unit.metric
@@ -68,5 +77,6 @@ def write_geotiff(grid: RateGrid, path: Path, **options: str) -> None:
 
 
 def read_geotiff(path: Path) -> RateGrid:
+    """What `write_geotiff` wrote."""
     with rasterio.open(path) as dataset:
         return RateGrid(dataset.read(1), dataset.transform)

@@ -5,34 +5,43 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from nds_plugin.engine.export.prescription import Prescription, rated
+from nds_plugin.engine.export.proof import ReadBackError, read_back
 from nds_plugin.engine.export.target import Target, Written, require_at_most
-from nds_plugin.engine.geo.vectors import Features, polygons_of, read_polygons, write_polygons
+from nds_plugin.engine.geo.vectors import Features, polygons_of, write_polygons
+from nds_plugin.engine.prescription.prescription import Prescription, rated
 from nds_plugin.jobs.errors import NdsError
 
 LONGEST_TEXT_BYTES = 254
 
 
 def write(prescription: Prescription, target: Target) -> Written:
-    display, zones = target.display, prescription.polygons
+    """Writes the polygons as the display wants them, and reads them back."""
+    display = target.display
+    zones = prescription.polygons
     if not display.allows_holes:
         pieces = [_without_holes(polygon) for polygon in zones.geometries]
-        zones = rated(
-            [piece for whole in pieces for piece in whole], zones.columns["rate"].repeat(list(map(len, pieces)))
-        )
+        rates = zones.columns["rate"].repeat(list(map(len, pieces)))
+        zones = rated([piece for whole in pieces for piece in whole], rates)
     require_at_most(display.max_polygons, len(zones.geometries), "polygons", display.name)
     require_at_most(display.max_rates, len(np.unique(prescription.rates)), "different rates", display.name)
-    path, column = target.file(".shp"), display.rate_column(prescription.unit.name)
-    write_labelled(Features(zones.geometries, zones.crs, {column: zones.columns["rate"]}), prescription.labels, path)
-    written = read_polygons(path)
+    path = target.file(".shp")
+    column = display.rate_column(prescription.unit.name)
+    features = Features(zones.geometries, zones.crs, {column: zones.columns["rate"]})
+    written = write_labelled(features, prescription.labels, path)
     return Written(path, rated(written.geometries, written.columns[column]))
 
 
-def write_labelled(features: Features, labels: dict[str, str], path: Path) -> None:
+def write_labelled(features: Features, labels: dict[str, str], path: Path) -> Features:
+    """Writes a shapefile whose every polygon has `labels`, and returns it as it reads back."""
     for label, text in labels.items():
         if len(text.encode()) > LONGEST_TEXT_BYTES:
             raise NdsError(f"The {label}'s name is too long for a shapefile: shorten it.")
-    write_polygons(features.labelled(labels), path, encoding="UTF-8")
+    labelled = features.labelled(labels)
+    write_polygons(labelled, path, encoding="UTF-8")
+    written = read_back(path)
+    if len(written.geometries) != len(features.geometries) or written.columns.keys() != labelled.columns.keys():
+        raise ReadBackError(path)
+    return written
 
 
 def _without_holes(polygon: shapely.Polygon) -> list[shapely.Polygon]:

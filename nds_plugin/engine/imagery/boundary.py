@@ -51,10 +51,8 @@ def split_into_parts(features: Features) -> Boundary:
     features = features.take(np.argsort(shapely.area(features.geometries), kind="stable"))
     shapes = features.geometries
     crops = [" ".join(texts) for texts in _texts(features, _CROP_COLUMNS)]
-    is_unexplained = _lie_in_another(shapes) & ~np.array(list(map(bool, crops)), bool)
-    is_obstacle = np.array(list(map(_names_obstacle, _texts(features, _NAME_COLUMNS), is_unexplained)), bool)
-    if is_obstacle.all():
-        is_obstacle[:] = False
+    is_unexplained = _unexplained(features)
+    is_obstacle = find_obstacles(features)
     index = shapely.STRtree(shapes)
     outlines = []
     plots: dict[tuple[str, bool], list[shapely.Geometry]] = {}
@@ -69,6 +67,12 @@ def split_into_parts(features: Features) -> Boundary:
     for (_, may_be_obstacle), pieces in plots.items():
         outlines += [replace(outline, may_be_obstacle=may_be_obstacle) for outline in _joined(pieces)]
     return Boundary(outlines, list(shapes[is_obstacle]))
+
+
+def find_obstacles(features: Features) -> Mask:
+    """Which polygons of a layer are obstacles, going by their names."""
+    is_obstacle = np.array(list(map(_names_obstacle, _texts(features, _NAME_COLUMNS), _unexplained(features))), bool)
+    return np.asarray(is_obstacle & ~is_obstacle.all())
 
 
 def pieces_of(shape: shapely.Geometry) -> list[shapely.Geometry]:
@@ -123,6 +127,12 @@ def _names_obstacle(names: list[str], is_inner: bool) -> bool:
     if is_inner:
         return any(_OBSTACLE.search(phrase) or _LANDMARK.fullmatch(phrase) for phrase in phrases)
     return any(map(_OBSTACLE.match, phrases))
+
+
+def _unexplained(features: Features) -> Mask:
+    """Those that lie in another, and name no crop."""
+    names_crop = np.array(list(map(bool, _texts(features, _CROP_COLUMNS))), bool)
+    return np.asarray(_lie_in_another(features.geometries) & ~names_crop)
 
 
 def _lie_in_another(shapes: Geometries) -> Mask:

@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from nds_plugin import __version__
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.imagery.changes import state_of
-from nds_plugin.engine.imagery.source import Source, open_flight, opened
+from nds_plugin.engine.imagery.source import Source, open_flight
 from nds_plugin.jobs.requests import MAX_FLIGHTS, Flight
 
 KEPT_FLIGHTS = 9
@@ -37,13 +37,6 @@ def user_cache() -> Iterator[Path]:
     else:
         with TemporaryDirectory(prefix="nds-") as temporary:
             yield Path(temporary)
-
-
-def files_of(sources: list[Source]) -> Iterator[Path]:
-    """The files of `sources`, with their masks, overviews, world files and what a VRT names."""
-    for source in sources:
-        with opened(source.path, source.name) as dataset:
-            yield from filter(Path.exists, map(Path, dataset.files))
 
 
 def fingerprint(flight: Flight) -> str:

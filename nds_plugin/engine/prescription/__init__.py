@@ -1,1 +1,1 @@
-"""From a probability map to stress polygons and application zones."""
+"""From a probability map to zones and rates, and every rule about a dose."""

@@ -31,6 +31,7 @@ class Cells:
 
     @property
     def cell_ha(self) -> float:
+        """The area of one cell."""
         return self.width_m * CELL_LENGTH_M / 10_000
 
     def mean(self, pixels: Floats | Mask, transform: Affine) -> Floats:
@@ -52,6 +53,7 @@ class Cells:
         return np.asarray(values.reshape(len(values), -1, self.sections).mean(axis=2).repeat(self.sections, axis=1))
 
     def touching(self, shapes: Geometries) -> Mask:
+        """The cells that `shapes` reach at all."""
         return rasterize_mask(shapes, self.shape, self.transform, touched=True)
 
 
@@ -60,7 +62,8 @@ def lay_cells(field: shapely.Geometry, crs: CRS, settings: ZoneSettings) -> Cell
     heading, on_line = _course(field, crs, settings)
     turn = Affine.rotation(-heading)
     left, bottom, right, top = shapely.affinity.affine_transform(field, (~turn).to_shapely()).bounds
-    boom_m, sections = settings.boom_m, max(1, round(settings.boom_m / settings.section_m))
+    boom_m = settings.boom_m
+    sections = max(1, round(boom_m / settings.section_m))
     if on_line is not None:
         left -= (left - (~turn @ on_line)[0] + boom_m / 2) % boom_m
     # A spare pass and row all round keep rounding from leaving a hairline of field uncovered.
@@ -70,14 +73,21 @@ def lay_cells(field: shapely.Geometry, crs: CRS, settings: ZoneSettings) -> Cell
 
 
 def from_wgs84(wkt: tuple[str, ...], crs: CRS) -> Geometries:
+    """Shapes as jobs and records hold them, in `crs`."""
     return reproject(shapely.from_wkt(np.array(wkt, object)), 4326, crs)
+
+
+def to_wgs84(shapes: Geometries, crs: CRS) -> tuple[str, ...]:
+    """The other way round, to a tenth of a millimetre."""
+    return tuple(shapely.to_wkt(reproject(shapes, crs, 4326), 9))
 
 
 def _course(field: shapely.Geometry, crs: CRS, settings: ZoneSettings) -> tuple[float, tuple[float, float] | None]:
     """Degrees from grid north, and a point that the machine drives over, if one is known."""
     if settings.ab_line:
         (line,) = from_wgs84((settings.ab_line,), crs)
-        start, *_, end = points = shapely.get_coordinates(line)
+        points = shapely.get_coordinates(line)
+        start, *_, end = points
         if not line.distance(field) < FARTHEST_AB_LINE_M:
             raise NdsError("The AB line is far from this field: choose this field's line, or a heading.")
         if line.length < 1 or shapely.distance(shapely.points(points), shapely.LineString([start, end])).max() > 1:
@@ -86,7 +96,8 @@ def _course(field: shapely.Geometry, crs: CRS, settings: ZoneSettings) -> tuple[
     if settings.heading_deg is not None:
         return _grid_heading(settings.heading_deg, field.centroid, crs), None
     sides = np.diff(shapely.get_coordinates(shapely.oriented_envelope(field)), axis=0)
-    return _bearing(sides[np.hypot(*sides.T).argmax()]) % 180, None
+    # Rounded, so that a remembered boundary's last digits cannot start the passes from the other side.
+    return round(_bearing(sides[np.hypot(*sides.T).argmax()]), 4) % 180, None
 
 
 def _grid_heading(true_heading: float, place: shapely.Point, crs: CRS) -> float:

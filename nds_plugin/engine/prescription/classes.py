@@ -9,44 +9,49 @@ from scipy import ndimage
 from nds_plugin.engine.analysis.stress_map import StressMap
 from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
 from nds_plugin.engine.geo.vectors import Geometries
-from nds_plugin.engine.prescription.cells import CELL_LENGTH_M, Cells, from_wgs84
+from nds_plugin.engine.prescription.cells import Cells, from_wgs84
 from nds_plugin.jobs import zoning
 from nds_plugin.jobs.zoning import ZoneSettings
 
-STRESSED_SHARE = 0.25  # of a section's cell, to treat it
-CHECK_STRIP_M = 50
+DECIDING_SHARE = 0.25  # of a cell: this much stress has it treated, and this much that is ruled out has it left
 HEALTHY, UNSEEN, NO_SPRAY, CHECK, FIRST_STRESS = range(1, 6)
 _SIDE_BY_SIDE = ndimage.generate_binary_structure(2, 1)
 
 
 def class_names(settings: ZoneSettings) -> list[str]:
-    """Indexed by code."""
-    return ["", zoning.HEALTHY, zoning.UNSEEN, zoning.NO_SPRAY, zoning.CHECK, *zoning.stress_classes(settings.classes)]
+    """The name of each class, indexed by its code."""
+    others = ["", zoning.HEALTHY, zoning.UNSEEN, zoning.NO_SPRAY, zoning.CHECK]
+    return [*others, *zoning.stress_classes(settings.class_count)]
 
 
-def classify(stress: StressMap, cells: Cells, settings: ZoneSettings) -> Integers:
+def classify(stress: StressMap, cells: Cells, settings: ZoneSettings) -> tuple[Integers, Floats]:
+    """The code of each cell's class, before any check strip is cut; and the hectares that each has to treat."""
+
     def share(pixels: Floats | Mask) -> Floats:
         by_section = cells.mean(pixels, stress.transform)
         return cells.across_boom(by_section) if settings.whole_boom else by_section
 
     field_share = share(stress.inside)
-    in_field, area_ha = field_share > 0, field_share * cells.cell_ha
+    in_field = field_share > 0
+    area_ha = field_share * cells.cell_ha
     # A pixel's grace, or the ragged rim of every mosaic would be a zone.
     unseen = in_field & (share(stress.inside & ~ndimage.binary_dilation(stress.valid)) >= 0.5 * field_share)
-    stressed, ruled_out = share(_with_margin(stress, settings)), share(stress.ruled_out)
-    treat = in_field & ~unseen & (stressed >= STRESSED_SHARE * field_share) & (stressed > ruled_out)
-    treat &= ~_small(treat, area_ha, settings.min_area_ha, spared=share(stress.confirmed) > 0)
+    stressed = share(_with_margin(stress, settings))
+    confirmed = share(stress.confirmed)
+    ruled_out = share(stress.ruled_out)
+    is_vetoed = (ruled_out >= DECIDING_SHARE * field_share) & (ruled_out >= confirmed)
+    treat = in_field & ~unseen & ~is_vetoed & (stressed >= DECIDING_SHARE * field_share)
+    treat &= ~_small(treat, area_ha, settings.min_area_ha, spared=confirmed > 0)
     pinholes = _small(in_field & ~treat & ~unseen, area_ha, settings.min_area_ha, spared=ruled_out > 0)
     treat = ndimage.binary_propagation(treat, mask=treat | pinholes)
     codes = np.where(treat, FIRST_STRESS, np.where(in_field & ~unseen, HEALTHY, UNSEEN))
-    if settings.classes > 1:
+    if settings.class_count > 1:
         certainty = share(np.nan_to_num(stress.probability)) / np.maximum(field_share, 1e-6)
         codes += _grades(certainty, treat, area_ha, settings)
     if in_field.any():  # cells that the field only grazes take the class of the nearest one
         codes = codes[*ndimage.distance_transform_edt(~in_field, return_distances=False, return_indices=True)]
     banned = cells.touching(_setbacks(stress, settings))
-    _lay_check_strips(codes, (treat & ~banned) * area_ha, cells.sections, settings.check_strips)
-    return np.where(banned, NO_SPRAY, codes)
+    return np.where(banned, NO_SPRAY, codes), (treat & ~banned) * area_ha
 
 
 def _with_margin(stress: StressMap, settings: ZoneSettings) -> Mask:
@@ -67,7 +72,7 @@ def _small(chosen: Mask, area_ha: Floats, min_area_ha: float, spared: Mask) -> M
 
 def _grades(certainty: Floats, treat: Mask, area_ha: Floats, settings: ZoneSettings) -> Integers:
     """Equal steps of mean probability, from the least that gets a cell treated up to 1; 0 where none is."""
-    steps = np.linspace(STRESSED_SHARE * settings.threshold, 1, settings.classes + 1)[1:-1]
+    steps = np.linspace(DECIDING_SHARE * settings.threshold, 1, settings.class_count + 1)[1:-1]
     grades = np.digitize(certainty, steps) + 1
     scraps = [_small(treat & (grades == grade), area_ha, settings.min_area_ha, ~treat) for grade in np.unique(grades)]
     kept = grades * (treat & ~np.any(scraps, axis=0))
@@ -82,18 +87,5 @@ def _grades(certainty: Floats, treat: Mask, area_ha: Floats, settings: ZoneSetti
 def _setbacks(stress: StressMap, settings: ZoneSettings) -> Geometries:
     shapes = shapely.make_valid(from_wgs84(settings.no_spray, stress.crs))
     # A buffer's corners are chords, which fall 0.5% short of the true circle.
-    reach = 1.01 * settings.setback_m + 0.05
+    reach = 1.01 * settings.clearance_m + 0.05
     return np.asarray(shapely.buffer(shapes[shapely.dwithin(shapes, stress.field, reach)], reach, quad_segs=8))
-
-
-def _lay_check_strips(codes: Integers, treated_ha: Floats, sections: int, count: int) -> None:
-    """Each is one pass wide, where it crosses the most treated ground, and never beside another."""
-    rows = CHECK_STRIP_M // CELL_LENGTH_M
-    by_pass = treated_ha.reshape(len(codes), -1, sections).sum(axis=2)
-    crossed = ndimage.uniform_filter1d(by_pass, rows, axis=0, mode="constant")
-    for _ in range(count):
-        row, lane = (int(index) for index in np.unravel_index(crossed.argmax(), crossed.shape))
-        if crossed[row, lane] < 1e-6:
-            return
-        codes[max(row - rows // 2, 0) : row + rows // 2 + 1, lane * sections : (lane + 1) * sections] = CHECK
-        crossed[max(row - 2 * rows, 0) : row + 2 * rows, max(lane - 1, 0) : lane + 2] = 0

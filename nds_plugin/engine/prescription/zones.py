@@ -1,5 +1,8 @@
 """Application zones: machine cells of one class joined into polygons, which together cover the field."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 import shapely
 from rasterio.transform import Affine
@@ -8,41 +11,71 @@ from nds_plugin.engine.analysis.stress_map import RunMaps
 from nds_plugin.engine.geo.arrays import Integers
 from nds_plugin.engine.geo.vectors import Features, Geometries, polygonize, polygons_of
 from nds_plugin.engine.prescription.cells import Cells, lay_cells
-from nds_plugin.engine.prescription.classes import FIRST_STRESS, NO_SPRAY, UNSEEN, class_names, classify
+from nds_plugin.engine.prescription.check_strips import lay_strips, strip_cells
+from nds_plugin.engine.prescription.classes import CHECK, FIRST_STRESS, NO_SPRAY, UNSEEN, class_names, classify
 from nds_plugin.jobs.results import Zoning
 from nds_plugin.jobs.zoning import ZoneSettings
 
 SLIVER_M2 = 5
 
 
-def make_zones(maps: RunMaps, settings: ZoneSettings, file: str) -> tuple[Features, Zoning]:
-    outlines, classes, pixel_areas = [], [], []
-    for stress in map(maps.read, maps.fields):
+@dataclass(frozen=True)
+class Drawing:
+    """Zones with their classes, and what they add up to."""
+
+    zones: Features
+    zoning: Zoning  # with no file yet
+    strips: list[shapely.Geometry]  # the check strips that were held, then any new ones
+
+
+def make_zones(
+    maps: RunMaps, settings: ZoneSettings, marks: Features | None = None, strips: Sequence[shapely.Geometry] = ()
+) -> Drawing:
+    """Zones that follow `marks`, and keep the check strips that are given before they lay any others."""
+    wanted = settings.check_strips or 0
+    all_strips = []
+    outlines = []
+    classes = []
+    pixel_areas = []
+    for stress in maps.read(marks):
         cells = lay_cells(stress.field, stress.crs, settings)
-        zones, codes = _cut(stress.field, cells, classify(stress, cells, settings))
-        stressed, treated = stress.probability >= settings.threshold, stress.under(zones[codes >= FIRST_STRESS])
+        cell_codes, treatable_ha = classify(stress, cells, settings)
+        held = [strip for strip in strips if strip.intersects(stress.field)][:wanted]
+        own_strips = held + lay_strips(cells, treatable_ha, held, wanted - len(held))
+        cell_codes[strip_cells(cells, own_strips) & (cell_codes != NO_SPRAY)] = CHECK
+        zones, codes = _cut(stress.field, cells, cell_codes)
+        stressed = stress.probability >= settings.threshold
+        treated = stress.under(zones[codes >= FIRST_STRESS])
         kinds = (stressed, stressed & ~treated, treated & stress.valid & ~stressed)
+        all_strips += own_strips
         outlines.append(zones)
         classes.append(codes)
         pixel_areas.append([np.count_nonzero(kind) * stress.pixel_ha for kind in kinds])
-    zones, codes = np.concatenate(outlines), np.concatenate(classes)
+    zones = np.concatenate(outlines)
+    codes = np.concatenate(classes)
     area_ha = shapely.area(zones) / 10_000
     stressed_ha, dropped_ha, healthy_ha = np.sum(pixel_areas, axis=0)
-    treated_ha, unseen_ha, banned_ha = (
-        area_ha @ kind for kind in (codes >= FIRST_STRESS, codes == UNSEEN, codes == NO_SPRAY)
-    )
-    figures = np.round(
-        [area_ha.sum(), stressed_ha, treated_ha, unseen_ha, dropped_ha, healthy_ha, banned_ha], 4
-    ).tolist()
+    figures = {
+        "field_ha": area_ha.sum(),
+        "stressed_ha": stressed_ha,
+        "treated_ha": area_ha[codes >= FIRST_STRESS].sum(),
+        "unseen_ha": area_ha[codes == UNSEEN].sum(),
+        "stress_dropped_ha": dropped_ha,
+        "healthy_treated_ha": healthy_ha,
+        "no_spray_ha": area_ha[codes == NO_SPRAY].sum(),
+    }
+    zoning = Zoning("", settings, **{name: round(value.item(), 4) for name, value in figures.items()})
     columns = {"class": np.array(class_names(settings), object)[codes], "area_ha": area_ha.round(6)}
-    return Features(zones, maps.crs, columns), Zoning(file, settings, *figures)
+    # A field that this run shows only in part keeps its other strips.
+    unflown = [strip for strip in strips if wanted and not shapely.intersects(strip, maps.fields).any()]
+    return Drawing(Features(zones, maps.crs, columns), zoning, all_strips + unflown)
 
 
 def _cut(field: shapely.Geometry, cells: Cells, cell_codes: Integers) -> tuple[Geometries, Integers]:
     """Done in cell coordinates, where neighbours share their edges exactly."""
-    traced, _ = polygonize(cell_codes, Affine.identity())
+    blocks, _ = polygonize(cell_codes, Affine.identity())
     field = shapely.affinity.affine_transform(field, (~cells.transform).to_shapely())
-    edges = shapely.union_all([field.boundary, *shapely.boundary(traced)], grid_size=1e-4)
+    edges = shapely.union_all([field.boundary, *shapely.boundary(blocks)], grid_size=1e-4)
     faces = polygons_of(shapely.polygonize([edges]))
     points = shapely.point_on_surface(faces)
     inside = shapely.contains(field, points) & (shapely.area(faces) > 1e-6)
@@ -53,11 +86,13 @@ def _cut(field: shapely.Geometry, cells: Cells, cell_codes: Integers) -> tuple[G
 
 def _absorb_slivers(zones: Geometries, codes: Integers, smallest: float) -> tuple[Geometries, Integers]:
     """Joins each scrap that the field's edge cuts off to the neighbour with which it shares the most."""
-    index, kept = shapely.STRtree(zones.copy()), np.ones(len(zones), bool)
+    index = shapely.STRtree(zones.copy())
+    kept = np.ones(len(zones), bool)
     for sliver in np.flatnonzero((shapely.area(zones) < smallest) & (codes != NO_SPRAY)):
         near = [other for other in index.query(zones[sliver]) if other != sliver and kept[other]]
         shared = shapely.length(shapely.intersection(zones[near], zones[sliver]))
         if shared.any():
             host = near[shared.argmax()]
-            zones[host], kept[sliver] = zones[host] | zones[sliver], False
+            zones[host] |= zones[sliver]
+            kept[sliver] = False
     return zones[kept], codes[kept]

@@ -11,7 +11,10 @@ from pyproj import CRS
 from torch import Tensor
 
 from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine.analysis.field_marks import verdicts_for
 from nds_plugin.engine.analysis.marks import read_marks
+from nds_plugin.engine.analysis.patches import read_patches
+from nds_plugin.engine.geo.vectors import Features
 from nds_plugin.engine.imagery.stack import stack_flights
 from nds_plugin.engine.models.correction import Correction
 from nds_plugin.engine.models.files import Model, load_model, save_model
@@ -22,8 +25,10 @@ from nds_plugin.engine.teaching.tuning import CHANNELS, fit_correction, flags, r
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import TeachJob
-from nds_plugin.jobs.results import FIELD_FILE, MARKS_FILE, Comparison, Teaching, read_run
+from nds_plugin.jobs.results import Comparison, Teaching
 from nds_plugin.records.card import Card, Figure, reading_model
+from nds_plugin.records.field import field_of
+from nds_plugin.records.run import FIELD_FILE, MARKS_FILE, RunFolder, read_run
 from nds_plugin.records.staging import require_new
 
 FEWEST_TO_TEST = 6
@@ -98,12 +103,12 @@ def _examples(
     """With a key for them that gives nothing away, and how many marks on the field could not be used."""
     run = read_run(job.run)
     labels = job.labels or job.run / MARKS_FILE
-    if not labels.exists():
+    if job.labels and not labels.exists():
         raise NdsError(f"{labels} does not exist: check the path.")
     field = stack_flights(
         job.flights or run.flights, job.run / FIELD_FILE if run.boundary else None, card, cache, report
     )
-    marks = read_marks(labels, CRS(field.grid.epsg), kind="")
+    marks = _marks(job, CRS(field.grid.epsg))
     marks = marks.take(shapely.intersects(marks.geometries, shapely.box(*field.grid.bounds)))
     if len(marks.geometries) > MOST_MARKS:
         raise NdsError(f"{labels.name} has over {MOST_MARKS} marks on this field: keep the surest, or use nds train.")
@@ -113,6 +118,13 @@ def _examples(
     source = (run.flights, run.timings, labels.name)  # no two runs take the same time
     key = hashlib.sha256(repr(source).encode()).hexdigest()[:8]
     return key, examples, len(marks.geometries) - len(examples.verdicts)
+
+
+def _marks(job: TeachJob, crs: CRS) -> Features:
+    run = RunFolder.open(job.run)
+    if job.labels:
+        return read_marks(job.labels, crs, kind="", patches=read_patches(run).to_crs(crs).geometries)
+    return verdicts_for(run, field_of(run), crs).marks
 
 
 def _test(examples: Examples, before: Correction, fit: Callable[[Examples], Correction]) -> Comparison | None:

@@ -22,12 +22,12 @@ from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.pipeline import execute
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import MAX_FLIGHTS, MapJob
-from nds_plugin.jobs.results import PROBABILITY_FILE
 from nds_plugin.lab.simulator.season import simulate
 from nds_plugin.lab.training.archive import RASTERS, Entry, Labelled
 from nds_plugin.lab.training.samples import season_field
 from nds_plugin.lab.training.scores import Score, score
 from nds_plugin.records.card import read_card
+from nds_plugin.records.run import PROBABILITY_FILE
 
 MODEL = "model"
 INDEX = "index"

@@ -1,0 +1,52 @@
+"""Why a crop is yellow, and whether fertiliser can help."""
+
+import re
+from unicodedata import normalize
+
+NITROGEN = "nitrogen"
+UNNAMED_NUTRIENT = "other nutrient"
+_OTHER_NAMES = {
+    NITROGEN: ("n", "nitrate"),
+    "sulphur": ("s", "sulfur"),
+    "phosphorus": ("p", "phosphorous", "phosphate"),
+    "potassium": ("k", "potash"),
+    "magnesium": ("mg",),
+    "calcium": ("ca",),
+    "zinc": ("zn",),
+    "manganese": ("mn",),
+    "iron": ("fe",),
+    "boron": ("b",),
+    "copper": ("cu",),
+    "molybdenum": ("mo",),
+}
+OTHER_NUTRIENTS = tuple(name for name in _OTHER_NAMES if name != NITROGEN)
+# Those that the dock offers. A scout may write any other.
+CAUSES = (NITROGEN, "sulphur", UNNAMED_NUTRIENT, "water", "disease", "compaction", "weeds", "poor stand", "pests")
+
+_NUTRIENTS = {word: name for name, others in _OTHER_NAMES.items() for word in (name, *others)}
+_SHORTAGE_WORDS = {"deficiency", "deficient", "def", "shortage", "short", "lack", "low", "stress", "of", "and", "in"}
+_ANY_NUTRIENT_WORDS = {"other", "nutrient", "nutrients"}
+_BLANKS = {"", "-", "none", "null", "nan", "n/a", "na", "#n/a"}  # as spreadsheets and phones save an empty cell
+
+
+def plain_cause(written: object) -> str:
+    """A cause in lower case, or nothing if none was given."""
+    cause = " ".join(normalize("NFKC", str(written)).casefold().split())
+    return "" if cause in _BLANKS else cause
+
+
+def is_treatable(cause: str) -> bool:
+    """Whether a plain cause is blank or names nothing but nutrients. 'Nitrogen or water' and 'N?' are not."""
+    words = set(_words(cause)) - _SHORTAGE_WORDS
+    return not cause or bool(words and words <= _NUTRIENTS.keys() | _ANY_NUTRIENT_WORDS)
+
+
+def nutrients_in(cause: str) -> set[str]:
+    """The nutrients that a treatable cause names."""
+    words = _words(cause)
+    named = {_NUTRIENTS[word] for word in words if word in _NUTRIENTS}
+    return named | {UNNAMED_NUTRIENT} if "other" in words else named
+
+
+def _words(cause: str) -> list[str]:
+    return re.findall(r"[^\s,;./+&()_-]+", cause)

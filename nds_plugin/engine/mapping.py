@@ -1,0 +1,111 @@
+"""Detect and Predict: from flights to a run folder."""
+
+import datetime
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from nds_plugin import __version__
+from nds_plugin.agronomy.seasons import Visit
+from nds_plugin.bundled import SHIPPED_MODEL
+from nds_plugin.engine import fields
+from nds_plugin.engine.analysis.field_marks import start_marks
+from nds_plugin.engine.analysis.patches import find_patches
+from nds_plugin.engine.analysis.stress_map import RunMaps
+from nds_plugin.engine.geo.vectors import Features, write_polygons
+from nds_plugin.engine.imagery.stack import ImageStack, stack_flights
+from nds_plugin.engine.prescription.cells import lay_cells
+from nds_plugin.engine.prescription.draw import draw_zones
+from nds_plugin.engine.preview import write_preview
+from nds_plugin.engine.stages import Stages
+from nds_plugin.jobs.notices import Notice
+from nds_plugin.jobs.protocol import Workspace
+from nds_plugin.jobs.requests import MapJob, ZonesJob
+from nds_plugin.jobs.results import Run
+from nds_plugin.records import run as files
+from nds_plugin.records.card import model_digest, read_card
+from nds_plugin.records.disk import require_space
+from nds_plugin.records.field import Field, new_id
+from nds_plugin.records.staging import require_empty
+
+BYTES_PER_PIXEL = 16
+
+
+def make_map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
+    """Writes the run into the staging folder. Its field is touched only once the map is made."""
+    require_empty(job.out)
+    folder = workspace.staging
+    model = job.model or SHIPPED_MODEL
+    card = read_card(model)
+    horizon = card.horizon(job.ahead)
+    card.require_flights(len(job.flights))
+    field = fields.open_field(job)
+    with stages.stage("Reading flights", 0.4) as report, fields.boundary_of(job, folder) as boundary:
+        stack = stack_flights(job.flights, boundary, card, workspace.cache, report)
+    outlines = _outlines(stack, is_traced=boundary is None)
+    _require_usable(job, field, outlines)
+    require_space(folder, BYTES_PER_PIXEL * stack.grid.width * stack.grid.height)
+    device, device_notices = _infer(job, horizon, stack, folder / files.PROBABILITY_FILE, stages)
+    run = files.RunFolder(folder, new_id(), Visit(stack.flights[-1].date, datetime.date.today()))
+    with stages.stage("Drawing zones", 0.1):
+        write_polygons(outlines, folder / files.FIELD_FILE)
+        start_marks(folder / files.MARKS_FILE, outlines.crs)
+        maps = RunMaps(folder)
+        patches = find_patches(maps, job.zoning.threshold)
+        write_polygons(patches, folder / files.STRESS_FILE)
+        write_preview(stack, maps.path, folder / files.PREVIEW_FILE)
+        link = fields.join(field, job, outlines) if field else None
+        zones_job = ZonesJob(job.out, job.zoning)
+        zoning = draw_zones(zones_job, run, field or Field(folder), maps, folder / files.ZONES_FILE)
+    record = Run(
+        id=run.id,
+        field=link,
+        made_on=run.visit.mapped,
+        flights=tuple(replace(flight, files=tuple(map(Path.absolute, flight.files))) for flight in stack.flights),
+        shifts=tuple(stack.shifts),
+        boundary=job.boundary.name if job.boundary else field.record.boundary if field else None,
+        ahead=job.ahead,
+        days_ahead=card.horizon_days[horizon],
+        model=card.name,
+        model_sha256=model_digest(model),
+        device=device,
+        patches=len(patches.geometries),
+        zoning=zoning,
+        notices=(*stack.notices, *device_notices),
+        timings=tuple(stages.timings),
+        made_by=__version__,
+    )
+    files.write_run(record, folder)
+    return record
+
+
+def _outlines(stack: ImageStack, is_traced: bool) -> Features:
+    outlines = np.array(stack.outlines, object)
+    if is_traced:  # a staircase of pixels would give the sprayer thousands of corners
+        outlines = shapely.simplify(outlines, stack.grid.pixel_m)
+    return Features(outlines, CRS(stack.grid.epsg), {"area_ha": shapely.area(outlines) / 10_000})
+
+
+def _require_usable(job: MapJob, field: Field | None, outlines: Features) -> None:
+    """Before the model runs, and before the field is changed."""
+    if field:
+        fields.require_same_ground(field, outlines)
+    if job.zoning.ab_line:
+        for outline in outlines.geometries:
+            lay_cells(outline, outlines.crs, job.zoning)
+
+
+def _infer(job: MapJob, horizon: int, stack: ImageStack, path: Path, stages: Stages) -> tuple[str, list[Notice]]:
+    """Returns the name of the device that did it, and any notice about that."""
+    with stages.stage("Loading the model", 0.1):
+        # torch takes seconds to import, which bad input and the other jobs need not wait for.
+        from nds_plugin.engine.inference.probability import write_probability
+        from nds_plugin.engine.inference.runner import loaded
+
+        runner = loaded(job.model or SHIPPED_MODEL, job.device)
+    with stages.stage("Looking for stress", 0.4) as report:
+        write_probability(stack.parts, stack.grid, runner, horizon, path, report)
+    return runner.device_name, runner.notices

@@ -1,0 +1,85 @@
+"""Drawing a run's zones from all that its field remembers, and recording in their file what that was."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from nds_plugin.engine.analysis.field_marks import verdicts_for
+from nds_plugin.engine.analysis.marks import digests
+from nds_plugin.engine.analysis.patches import find_patches
+from nds_plugin.engine.analysis.stress_map import RunMaps
+from nds_plugin.engine.geo.vectors import write_polygons
+from nds_plugin.engine.prescription.cells import from_wgs84, to_wgs84
+from nds_plugin.engine.prescription.origin import zones_digest
+from nds_plugin.engine.prescription.rates import with_rates
+from nds_plugin.engine.prescription.zones import make_zones
+from nds_plugin.jobs import options
+from nds_plugin.jobs.codec import encode
+from nds_plugin.jobs.requests import ZonesJob
+from nds_plugin.jobs.results import Zoning
+from nds_plugin.jobs.zoning import ZoneSettings
+from nds_plugin.records.field import Field, Guidance, field_of
+from nds_plugin.records.run import RunFolder, own_patches
+from nds_plugin.records.zones import METADATA_KEY, ORIGINAL_COLUMN, ZonesRecord
+
+NEAR_M = 2 * options.SETBACK.maximum  # no-spray areas that are farther from a field are not kept
+
+
+def zone_again(job: ZonesJob, staging: Path) -> Zoning:
+    """Draws further zones for a run, with their own patches if their threshold is not the run's."""
+    run = RunFolder.open(job.out)
+    maps = RunMaps(run.path)
+    field = field_of(run)
+    path = staging / run.next_zones_name()
+    if job.zoning.threshold != (run.record.zoning.settings.threshold if run.record else options.THRESHOLD.default):
+        own_patches(path).parent.mkdir()
+        write_polygons(find_patches(maps, job.zoning.threshold), own_patches(path))
+    return draw_zones(job, run, field, maps, path)
+
+
+def draw_zones(job: ZonesJob, run: RunFolder, field: Field, maps: RunMaps, path: Path) -> Zoning:
+    """Writes zones to `path`, which will move into the run's folder. A named field remembers their guidance."""
+    verdicts = verdicts_for(run, field, maps.crs)
+    remembered = field.record.guidance
+    settings = _settings(job, remembered.without(job.forget), maps)
+    held = () if field.record.trial_run == run.id else remembered.strips
+    drawing = make_zones(maps, settings, verdicts.marks, list(from_wgs84(held, maps.crs)))
+    final_path = str(job.out.resolve() / path.name)
+    zones = with_rates(drawing.zones, job.rates).labelled({ORIGINAL_COLUMN: final_path})
+    record = ZonesRecord(
+        run_id=run.id,
+        path=final_path,
+        settings=settings,
+        marks=tuple(digests(verdicts.marks, "stress")),
+        as_drawn=zones_digest(zones),
+    )
+    write_polygons(zones, path, layer="zones", layer_metadata={METADATA_KEY: encode(record)})
+    if field.name:
+        _remember(field, run, Guidance.of(settings, _as_wkt(drawing.strips, held, maps.crs)), is_trial=not held)
+    return replace(drawing.zoning, file=path.name, revision=field.record.revision, notices=verdicts.notices)
+
+
+def _settings(job: ZonesJob, guidance: Guidance, maps: RunMaps) -> ZoneSettings:
+    rates = job.rates
+    given = replace(job.zoning, classes=job.zoning.classes or len(rates.stress) or None)
+    settings = guidance.applied_to(given).suited_to(len(rates.stress) + bool(rates.base))
+    surroundings = shapely.box(*shapely.total_bounds(maps.fields)).buffer(NEAR_M, join_style="mitre")
+    is_near = shapely.intersects(shapely.envelope(from_wgs84(settings.no_spray, maps.crs)), surroundings)
+    near = [wkt for wkt, kept in zip(settings.no_spray, is_near, strict=True) if kept or wkt in guidance.no_spray]
+    # One far area stays if there is no other, so that the result can say that none is near.
+    return replace(settings, no_spray=tuple(near) or settings.no_spray[:1])
+
+
+def _as_wkt(strips: list[shapely.Geometry], held: tuple[str, ...], crs: CRS) -> tuple[str, ...]:
+    """Strips that were held keep their very text, so that rounding is not taken for a change."""
+    texts = dict(zip(from_wgs84(held, crs), held, strict=True))
+    return tuple(dict.fromkeys(texts.get(strip) or to_wgs84(np.array([strip]), crs)[0] for strip in strips))
+
+
+def _remember(field: Field, run: RunFolder, guidance: Guidance, is_trial: bool) -> None:
+    if guidance != field.record.guidance:
+        with field.changing():
+            field.revise(guidance=guidance, trial_run=run.id if is_trial else None)

@@ -1,0 +1,133 @@
+"""The last check of zones before they go to the machine: what is refused, what is asked, and what is said."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from nds_plugin.agronomy.causes import UNNAMED_NUTRIENT, nutrients_in
+from nds_plugin.engine.analysis.field_marks import Verdicts, verdicts_for
+from nds_plugin.engine.analysis.marks import ground_of, no_marks
+from nds_plugin.engine.analysis.stress_map import RunMaps
+from nds_plugin.engine.geo.vectors import Features, read_polygons
+from nds_plugin.engine.prescription.history import earlier_doses
+from nds_plugin.engine.prescription.origin import Origin, find_origin
+from nds_plugin.engine.prescription.prescription import Prescription
+from nds_plugin.engine.prescription.staleness import require_guidance_kept, require_marks_followed
+from nds_plugin.engine.prescription.whole_boom import is_by_section, widened
+from nds_plugin.engine.prescription.zones_file import make_prescription, with_rate_column
+from nds_plugin.jobs import zoning
+from nds_plugin.jobs.errors import HighDoseError, QuestionError
+from nds_plugin.jobs.notices import ExportNotice, Notice, Question
+from nds_plugin.jobs.requests import ExportJob
+
+HIGH_NITROGEN_KG_HA = 200  # rescue doses are 35 to 80, and the optimum after a severe loss has been near 196
+HIGH_PRODUCT_PER_HA = 500  # L or kg of an unknown product: about as much nitrogen, were it UAN or urea
+SCOUTED_REACH_M = 20  # zones overhang the patch that a scout confirmed by up to a cell
+NOTABLE_M2 = 50
+
+
+@dataclass(frozen=True)
+class Review:
+    """A prescription that nothing forbids, with what the user must hear or answer first."""
+
+    prescription: Prescription
+    origin: Origin
+    notices: tuple[Notice, ...]
+    questions: tuple[Notice, ...]
+
+    def require_answers(self, job: ExportJob) -> None:
+        """Refuses an export whose questions have not all had a yes."""
+        answered = {Question.HIGH_DOSE} if job.high_dose_confirmed else set()
+        unanswered = tuple(question for question in self.questions if not question.is_a(*answered))
+        if unanswered and not job.confirmed:
+            is_high = any(question.is_a(Question.HIGH_DOSE) for question in unanswered)
+            error = (HighDoseError if is_high else QuestionError)("Check that, or export all the same (--yes).")
+            error.reasons = unanswered
+            raise error
+
+
+def review(job: ExportJob) -> Review:
+    """Reads the job's zones, gives them their rates, and holds them against all that their field remembers."""
+    name = (job.original or job.zones).name
+    zones = with_rate_column(read_polygons(job.zones), job.rate_column, name)
+    origin = find_origin(zones, *filter(None, (job.zones, job.original)))
+    names = job.names.filled_from(origin.field.record.names) if origin.field else job.names
+    prescription = make_prescription(_in_metres(zones, origin), name, job.rates, names)
+    verdicts = Verdicts(no_marks(prescription.zones.crs), ())
+    if origin.run and origin.field:
+        verdicts = verdicts_for(origin.run, origin.field, prescription.zones.crs)
+        require_marks_followed(prescription, verdicts.marks, origin.record)
+        require_guidance_kept(prescription, origin.field.record.guidance)
+    remarks = []
+    if is_by_section(prescription, zones, origin):
+        if origin.record and (wide := widened(zones, origin, verdicts.marks)):
+            prescription = make_prescription(wide, name, job.rates, names)
+            remarks.append(ExportNotice.WIDENED(boom=origin.record.settings.boom_m))
+        else:
+            remarks.append(Question.BY_SECTION())
+    if origin.is_lost:
+        remarks.append(Question.RUN_LOST(zones=name))
+    remarks += [*_on_rates(prescription), *_on_scouting(prescription, verdicts.marks), *verdicts.notices]
+    remarks += _on_origin(prescription, origin)
+    questions = tuple(remark for remark in remarks if remark.is_a(*Question))
+    return Review(prescription, origin, tuple(remark for remark in remarks if remark not in questions), questions)
+
+
+def _in_metres(zones: Features, origin: Origin) -> Features:
+    """In the run's own UTM zone if there is one, since marks are told apart by their coordinates."""
+    return zones.to_crs(RunMaps(origin.run.path).crs) if origin.record and origin.run else zones.to_utm()
+
+
+def _on_rates(prescription: Prescription) -> Iterator[Notice]:
+    rates = prescription.rates
+    unit = prescription.unit
+    highest = float(rates.max())
+    nitrogen = prescription.product.nitrogen_kg_ha(unit)
+    is_high = highest * nitrogen > HIGH_NITROGEN_KG_HA if nitrogen else highest * unit.metric > HIGH_PRODUCT_PER_HA
+    if is_high:
+        yield Question.HIGH_DOSE(rate=prescription.product.describe(highest, unit))
+    unseen = prescription.is_of(zoning.UNSEEN) & prescription.is_treated
+    if unseen.any():
+        yield ExportNotice.UNSEEN_TREATED(size=prescription.hectares(unseen))
+    lowest_on_stress = rates[prescription.is_stress & prescription.is_treated].min(initial=np.inf)
+    healthy = prescription.is_of(zoning.HEALTHY) & (rates >= lowest_on_stress)
+    if healthy.any():
+        yield ExportNotice.HEALTHY_TREATED(size=prescription.hectares(healthy))
+
+
+def _on_scouting(prescription: Prescription, marks: Features) -> Iterator[Notice]:
+    chosen = prescription.is_stress & prescription.is_treated
+    if not chosen.any():
+        return
+    treated = prescription.zones.geometries[chosen]
+
+    def hectares_under(shape: shapely.Geometry) -> float:
+        return float(shapely.area(shapely.intersection(treated, shape)).sum()) / 10_000
+
+    total = prescription.hectares(chosen)
+    scouted = hectares_under(ground_of(marks, stress=True).buffer(SCOUTED_REACH_M))
+    yield ExportNotice.UNSCOUTED(size=max(0, total - scouted), total=total)
+    ruled_out = hectares_under(ground_of(marks, stress=False))
+    if ruled_out * 10_000 >= NOTABLE_M2:
+        yield ExportNotice.RULED_OUT_TREATED(size=ruled_out)
+    confirmed = marks.take(marks.columns["stress"] == 1)
+    needs = list(map(nutrients_in, confirmed.columns["cause"]))
+    for nutrient in sorted(set().union(*needs) - prescription.product.nutrients):
+        size = hectares_under(shapely.union_all(confirmed.geometries[[nutrient in need for need in needs]]))
+        if size:
+            yield Question.NUTRIENT_NOT_HELD(
+                size=size,
+                nutrient="another nutrient" if nutrient == UNNAMED_NUTRIENT else nutrient,
+                product=prescription.product.name or "the product",
+            )
+
+
+def _on_origin(prescription: Prescription, origin: Origin) -> Iterator[Notice]:
+    if origin.run and origin.field:
+        yield from earlier_doses(prescription, origin.run, origin.field)
+    if origin.run and (record := origin.run.record):
+        if record.ahead:
+            yield ExportNotice.FORECAST(days=record.days_ahead)
+        yield from record.notices

@@ -1,0 +1,18 @@
+"""Settings for a process that is the engine's own. A program that imports the library keeps its own."""
+
+import ctypes
+import os
+import sys
+import warnings
+
+M_ARENA_MAX = -8
+
+
+def tune_process() -> None:
+    """To be called first thing, before torch is imported."""
+    # On Linux, faulting in each large tensor's fresh pages otherwise takes a quarter of the network's time.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    if sys.platform == "linux":  # one heap for all threads, so that the network reuses what reading has freed
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+    # Set once, since catching warnings is not safe in threads. The second comes from rasterio 1.4 on GDAL 3.11.
+    warnings.filterwarnings("ignore", "Dataset has no geotransform|.*'Memory' driver", module="rasterio")

@@ -1,0 +1,101 @@
+"""Going on where the user left off: in a project that is reopened, and in a field that is turned to."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from qgis.core import QgsMapLayer, QgsProject
+
+from nds_plugin.agronomy.products import Product
+from nds_plugin.jobs.errors import NdsError
+from nds_plugin.layers import runs
+from nds_plugin.layers.fields import boundary_layer_of
+from nds_plugin.layers.flights import in_project, show_flights
+from nds_plugin.layers.project_state import ChosenFlight, ProjectState, read_state, write_state
+from nds_plugin.layers.results import add_run
+from nds_plugin.records.field import Field, field_of, is_field
+from nds_plugin.records.run import read_run
+from nds_plugin.ui.flights_panel import FlightsPanel
+from nds_plugin.ui.rate_table import RateTable
+from nds_plugin.ui.zones_panel import ZonesPanel
+
+
+class Continuity:
+    """It keeps the flights, the zones and the product in step with the field."""
+
+    def __init__(self, flights: FlightsPanel, zones: ZonesPanel, rates: RateTable) -> None:
+        self._flights = flights
+        self._zones = zones
+        self._rates = rates
+        zones.opened.connect(self._show_inputs_of)
+        flights.field.chosen.connect(self._open_chosen_field)
+
+    def save(self) -> None:
+        """Keeps the dock's choices in the project."""
+        flights = self._flights
+        field = flights.field.known
+        boundary = flights.boundary.currentLayer()
+        product = Product()
+        with suppress(NdsError):
+            product = self._rates.read_product()
+        state = ProjectState(
+            field=QgsProject.instance().writePath(str(field.folder)) if field else "",
+            flights=tuple(picker.choice() for picker in flights.chosen),
+            # A project keeps no selection, so a selected boundary comes from the field's own memory.
+            boundary_id="" if boundary is None or flights.selected_only.isChecked() else boundary.id(),
+            no_spray_ids=self._zones.settings.no_spray_ids,
+            product=product,
+            unit=self._rates.unit_name,
+        )
+        write_state(state)
+
+    def restore(self) -> None:
+        """Brings back the choices of the project that is open."""
+        project = QgsProject.instance()
+        state = read_state()
+        self._flights.field.show_field(None)
+        if state:
+            self._zones.settings.list_layers(state.no_spray_ids)
+        self._zones.open_shown()
+        if state:
+            folder = Path(project.readPath(state.field))
+            with suppress(NdsError):  # its zones say what is wrong with it
+                field = Field(folder) if state.field and is_field(folder) else None
+                self._flights.restore(field, list(state.flights), project.mapLayer(state.boundary_id))
+            self._rates.show_product(state.product, state.unit)
+        if self._flights.chosen:
+            self._flights.check_soon()
+
+    def follow_name(self) -> None:
+        """Shows the field's name as it is now, since an export can change it."""
+        if field := self._flights.field.known:
+            with suppress(NdsError):
+                self._flights.field.show_field(Field(field.folder))
+
+    def _show_inputs_of(self, zones: QgsMapLayer) -> None:
+        """So that the next Detect or Predict is of the field that the user is looking at."""
+        with suppress(NdsError):
+            run = runs.run_of(zones)
+            field = field_of(run)
+            known = self._flights.field.known
+            if run.record is None or (known and known.folder.resolve() == field.folder.resolve()):
+                return
+            layers = [(flight, in_project(flight, zones)) for flight in run.record.flights if len(flight.files) == 1]
+            choices = [ChosenFlight(layer.id(), flight.date, flight.bands) for flight, layer in layers if layer]
+            latest = in_project(run.record.flights[-1], zones)
+            needs_layer = latest and run.record.boundary and not field.name  # a named field has its own
+            boundary = boundary_layer_of(run.path, latest) if needs_layer else None
+            self._flights.restore(field if field.name else None, choices, boundary)
+
+    def _open_chosen_field(self) -> None:
+        """Turns to the latest run of the field that the user has picked, unless its flights are chosen already."""
+        field = self._flights.field.known
+        if field is None or self._flights.shows(field):
+            self._flights.check_soon()
+            return
+        for folder in reversed(field.runs):
+            with suppress(NdsError):
+                zones = runs.zones_of(folder) or add_run(folder, read_run(folder))
+                show_flights(read_run(folder), zones)
+                self._flights.field.show_field(None)
+                self._zones.open(zones, keep_machine=True)
+                return

@@ -1,0 +1,110 @@
+"""Disks that fill, folders that refuse, and jobs that are killed."""
+
+import errno
+import subprocess
+import sys
+
+import pyogrio
+import pytest
+
+from nds_plugin.engine.export import dji
+from nds_plugin.engine.pipeline import run
+from nds_plugin.jobs.errors import DiskFullError, NdsError
+from nds_plugin.jobs.rates import Rates
+from nds_plugin.jobs.requests import ExportJob
+from nds_plugin.records.disk import require_space
+from nds_plugin.records.staging import staged
+from tests.fields import box, nds, write_shapes
+
+KILLED_EXPORT = """
+import os, pathlib, sys
+from nds_plugin.engine.cli import main
+from nds_plugin.engine.export import isoxml
+rename = pathlib.Path.rename
+def after_one_file(*paths):
+    rename(*paths)
+    os._exit(9)
+if sys.argv[1] == "writing":
+    isoxml._read = lambda *_: os._exit(9)
+else:
+    pathlib.Path.rename = after_one_file
+main(sys.argv[2:])
+"""
+
+
+@pytest.fixture
+def zones(tmp_path):
+    return write_shapes(tmp_path / "zones.gpkg", [box(0, 0, 100, 100)], rate=[120], unit=["L/ha"])
+
+
+def files_in(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    ("code", "remedy"),
+    [(errno.ENOSPC, "free some space"), (errno.EACCES, "may write to"), (errno.EROFS, "unlock"), (errno.EIO, "check")],
+)
+def test_each_fault_in_writing_has_its_own_remedy(code, remedy, zones, tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise OSError(code, "the system's words")
+
+    monkeypatch.setattr(dji, "write_geotiff", fail)
+    with pytest.raises(NdsError, match=remedy) as refusal:
+        run(ExportJob(zones, tmp_path / "stick", "dji"))
+    assert ("space" in str(refusal.value)) == (code == errno.ENOSPC) == isinstance(refusal.value, DiskFullError)
+
+
+def test_a_name_that_is_too_long_is_called_that(zones, tmp_path, capsys):
+    assert nds("export", zones, "--out", tmp_path / ("x" * 300)) == 2
+    assert "choose a shorter name" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+@pytest.mark.parametrize("suffix", [".tfw", ".prj", ".dbf", ".shx", ".shp"])
+def test_a_file_that_a_filling_disk_cut_short_is_never_left_on_the_stick(suffix, kept, zones, tmp_path, monkeypatch):
+    write = pyogrio.raw.write
+
+    def write_then_cut(path, *arguments, **options):
+        write(path, *arguments, **options)
+        (file,) = tmp_path.rglob(f"*{suffix}")
+        file.write_bytes(file.read_bytes()[: int(kept * file.stat().st_size)])
+
+    monkeypatch.setattr(pyogrio.raw, "write", write_then_cut)
+    with pytest.raises(NdsError, match="did not read back"):
+        run(ExportJob(zones, tmp_path / "stick", "dji", Rates()))
+    assert files_in(tmp_path) == ["zones.gpkg"]
+
+
+@pytest.mark.parametrize(("when", "left"), [("writing", []), ("moving", ["GRD00001.bin", "TASKDATA.XML"])])
+def test_the_next_export_leaves_no_part_of_one_that_was_killed(when, left, zones, tmp_path):
+    stick = tmp_path / "stick"
+    (stick / "TASKDATA").mkdir(parents=True)
+    export = ("export", zones, "--out", stick, "--format")
+    assert subprocess.run([sys.executable, "-c", KILLED_EXPORT, when, *export, "isoxml"]).returncode == 9
+    assert nds(*export, "kml") == 0
+    assert files_in(stick) == [*(f"TASKDATA/{name}" for name in left), "rx.kml"]
+
+
+def test_a_job_leaves_the_files_of_a_live_one_alone(tmp_path):
+    with staged(tmp_path) as first:
+        (first / "a").touch()
+        with staged(tmp_path) as second:
+            (second / "b").touch()
+    assert files_in(tmp_path) == ["a", "b"]
+
+
+def test_too_little_space_is_refused_beforehand(tmp_path):
+    with pytest.raises(DiskFullError, match="too full"):
+        require_space(tmp_path, 10**18)
+
+
+def test_staged_files_appear_together_or_not_at_all(tmp_path):
+    (tmp_path / "b").write_text("mine")
+    with pytest.raises(NdsError, match="already exists"), staged(tmp_path) as staging:
+        (staging / "a").touch()
+        (staging / "b").touch()
+    with pytest.raises(KeyboardInterrupt), staged(tmp_path / "new/run") as staging:
+        (staging / "a").touch()
+        raise KeyboardInterrupt
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"b": "mine"}

@@ -1,0 +1,184 @@
+"""The whole dock, working in named fields."""
+
+import shutil
+
+import pytest
+from qgis.core import QgsProject, QgsRenderContext, QgsVectorLayer
+from qgis.PyQt.QtCore import Qt
+
+from nds_plugin.agronomy.machines import Limits, Machine
+from nds_plugin.agronomy.products import Product
+from nds_plugin.agronomy.units import UNITS
+from nds_plugin.engine.pipeline import run
+from nds_plugin.jobs.rates import Rates
+from nds_plugin.jobs.requests import ExportJob, Note
+from nds_plugin.layers import results, runs
+from nds_plugin.layers.inputs import layer_file
+from nds_plugin.records.log import read_log
+from nds_plugin.reports.cab_sheet import rates_layer
+from nds_plugin.ui.card_dialog import card_text
+from nds_plugin.ui.export_dialog import ExportDialog
+from nds_plugin.ui.log_dialog import LogDialog
+from tests.fields import box, ground, nds, spot, wgs84, write_notes, write_shapes
+from tests.plugin.conftest import add_raster, reopen, settle, type_into, wait_for
+
+WEST, EAST = box(20, 20, 150, 130), box(150, 20, 270, 280)
+DITCH = box(140, 60, 160, 62)
+
+
+def add_vector(path):
+    return QgsProject.instance().addMapLayer(QgsVectorLayer(str(path), path.stem))
+
+
+@pytest.fixture
+def parcels(dock, paths, tmp_path):
+    """Two parcels under the same flights, which are chosen."""
+    home = tmp_path / "farm"
+    dock.flights.choose([add_raster(shutil.copy(path, home / path.name)) for path in paths])
+    layer = add_vector(write_shapes(home / "parcels.gpkg", [WEST, EAST], Name=["West", "East"]))
+    layer.select(2)
+    dock.flights.boundary.setLayer(layer)
+    return layer
+
+
+def click(dock, button):
+    count = len(runs.run_folders())
+    button.click()
+    wait_for(lambda: len(runs.run_folders()) > count or dock.activity.message.is_problem)
+    settle(dock)
+    return layer_file(dock.zones.layer)
+
+
+def stress_of(dock):
+    settle(dock)
+    return ground("stress", layer_file(dock.zones.layer))
+
+
+def mark(dock, right, down, stress=False, cause="", remove=False):
+    dock.scouting.mark(Note(wgs84(spot(right, down)), stress, cause), remove)
+
+
+def review(dock):
+    dock.export.button.click()
+    wait_for(lambda: dock.findChildren(ExportDialog) or dock.activity.message.is_problem)
+    return dock.findChildren(ExportDialog)[-1]
+
+
+def test_each_field_is_named_from_its_boundary_and_keeps_its_own_marks(dock, parcels):
+    assert click(dock, dock.maps.detect).parts[-4:-1] == ("Crop stress", "East", "2026-07-14_detect")
+    mark(dock, 205, 150, True, "water")
+    mark(dock, 183, 30, True, "sulphur")  # before the first has been saved
+    assert not stress_of(dock).contains(spot(205, 150))
+    parcels.selectByIds([1])
+    click(dock, dock.maps.detect)
+    assert [dock.zones.layers.itemText(row) for row in (1, 2)] == [
+        "Zones: East: Stress on 2026-07-14",
+        "Zones: West: Stress on 2026-07-14",
+    ]
+    parcels.selectByIds([2])
+    assert click(dock, dock.maps.predict).parts[-3] == "East"
+    assert not stress_of(dock).contains(spot(205, 150))
+    mark(dock, 205, 150, remove=True)
+    assert stress_of(dock).contains(spot(205, 150))
+    (marks, *_) = runs.showing(dock.zones.field().marks_file)
+    assert [feature["cause"] for feature in marks.getFeatures()] == ["sulphur"]
+
+
+def test_two_runs_of_one_field_and_day_are_told_apart(dock, parcels):
+    click(dock, dock.maps.detect)
+    click(dock, dock.maps.detect)
+    wait_for(lambda: len({zones.name() for zones in runs.all_zones()}) == 2)
+    assert "detect_2" in dock.zones.layers.currentText()
+
+
+def test_marks_that_are_edited_in_qgis_or_elsewhere_reach_the_zones(dock, parcels, tmp_path):
+    folder = click(dock, dock.maps.detect).parent
+    dock.scouting.import_notes(add_vector(write_notes(tmp_path / "notes.gpkg", (spot(205, 150), 0, None))))
+    assert not stress_of(dock).contains(spot(205, 150))
+    (marks,) = runs.showing(dock.zones.field().marks_file)
+    marks.startEditing()
+    marks.deleteFeatures(marks.allFeatureIds())
+    marks.commitChanges()
+    assert stress_of(dock).contains(spot(205, 150))
+    assert nds("mark", folder, tmp_path / "notes.gpkg") == 0
+    dock.export.button.click()
+    assert "out of date" in dock.activity.message.plain
+    wait_for(lambda: dock.zones.is_current)
+    assert not stress_of(dock).contains(spot(205, 150))
+
+
+def test_a_moved_project_restores_the_field_its_flights_product_and_unit(dock, parcels, tmp_path):
+    project = QgsProject.instance()
+    click(dock, dock.maps.detect)
+    mark(dock, 205, 150, True, "nitrogen")
+    settle(dock)
+    dock.export.rates.show_product(Product("Mix", 24, 1.25), "lb N/ac")
+    type_into(dock.export.rates.stress[0], "40")
+    project.write()
+    project.clear()
+    dock.export.rates.show_product(Product(), None)
+    moved = (tmp_path / "farm").rename(tmp_path / "moved")
+    reopen(dock, moved / "farm.qgz")
+    assert dock.flights.field.known.folder == moved / "Crop stress/East"
+    assert [layer_file(picker.layer) for picker in dock.flights.pickers] == sorted(moved.glob("20*.tif"))
+    assert dock.export.rates.read() == Rates(unit="lb N/ac", product=Product("Mix", 24, 1.25))
+    assert dock.zones.is_current
+    dock.teach.teach(name := f"{tmp_path.name} [x](y)")
+    wait_for(lambda: not dock.activity.is_busy)
+    model = results.models_folder() / f"{name}.safetensors"
+    assert all(words in card_text(model) for words in ("taught with 1 ", r"\[x\]", "What it cannot see"))
+    assert (dock.maps.model, dock.maps.models.findText(name) > 0) == (None, True)
+    model.unlink()
+    click(dock, dock.maps.predict)
+    assert dock.zones.note.zoning.field_ha == pytest.approx(EAST.area / 10_000)
+
+
+def test_the_next_field_in_the_worklist_keeps_the_machine_and_the_no_spray_layers(dock, paths, tmp_path):
+    shapes = [WEST, EAST, box(5000, 0, 5100, 100)]
+    layer = write_shapes(tmp_path / "parcels.gpkg", shapes, Name=["West", "<b>East", "Far"])
+    assert nds("batch", layer, *(word for path in paths for word in ("--mosaic", path)), "--out", tmp_path / "out") == 0
+    dock.worklist.open(tmp_path / "out/summary.gpkg")
+    dock.worklist.list.setCurrentRow(0)
+    assert dock.activity.message.plain.startswith("<b>East. Stress on")
+    settings = dock.zones.settings
+    settings.machine.use(Machine("Hagie", 36, 4).with_limits(Limits(max_rate=100), UNITS["L/ha"]))
+    add_vector(write_shapes(tmp_path / "ditch.gpkg", [DITCH]))
+    settings.no_spray.setCheckedItems(["ditch"])
+    type_into(settings.numbers["setback_m"], "20")
+    type_into(settings.numbers["heading_deg"], "45")
+    settle(dock)
+    dock.worklist.list.setCurrentRow(2)
+    assert (dock.zones.layer, dock.export.button.isEnabled()) == (None, False)
+    dock.worklist.list.setCurrentRow(1)
+    assert not dock.export.button.isEnabled()
+    settle(dock)
+    drawn = dock.zones.note.zoning.settings
+    assert (drawn.boom_m, drawn.setback_m, drawn.heading_deg, dock.flights.field.name) == (36, 20, None, "West")
+    assert ground("no-spray", layer_file(dock.zones.layer)).contains(DITCH.buffer(19) & WEST.buffer(-0.1))
+    dock.export.rates.unit.setCurrentText("gal/ac")
+    type_into(dock.export.rates.stress[0], "12")
+    dialog = review(dock)
+    dialog.buttons.accepted.emit()
+    assert "over the machine's maximum of 10.69" in dialog.problem.plain
+    dialog.reject()
+
+
+def test_the_cab_sheet_draws_the_rates_that_read_back_and_the_log_can_be_corrected(dock, parcels, tmp_path):
+    zones = click(dock, dock.maps.detect)
+    export = run(ExportJob(zones, tmp_path / "stick", "dji", Rates((120,), "L/ha", 30)))
+    layer = rates_layer(export)
+    context = QgsRenderContext()
+    context.expressionContext().appendScope(layer.createExpressionContextScope())
+    layer.renderer().startRender(context, layer.fields())
+    areas = {}
+    for feature in layer.getFeatures():
+        context.expressionContext().setFeature(feature)
+        colour = layer.renderer().symbolForFeature(feature, context).color().name()
+        areas[colour] = areas.get(colour, 0) + feature.geometry().area() / 10_000
+    layer.renderer().stopRender(context)
+    assert sorted(areas.values()) == pytest.approx(sorted(part.area_ha for part in export.totals.areas))
+    dock.export.log.click()
+    dialog = dock.findChild(LogDialog)
+    dialog.list.item(0).setCheckState(Qt.CheckState.Unchecked)
+    dialog.reject()
+    assert [entry.is_applied for entry in read_log(dock.zones.field())] == [False]
