@@ -46,7 +46,7 @@ class DeviceNotice(NoticeKind):
 class FieldNotice(NoticeKind):
     """About what a field remembers."""
 
-    NOT_NUTRIENT = "{size:area} is marked as '{cause}', which is not the name of a nutrient, so it gets the base rate."
+    NOT_NUTRIENT = "{size:area} is marked as '{cause}', which names no nutrient, so it gets the base rate."
     MARKS_LAPSED = "{size:area} was confirmed as stress in another season, so it is judged afresh."
     MARKS_HELD = "{size:area} was ruled out in another season, and gets the base rate until it is unmarked."
     NOTES_ELSEWHERE = "Notes left out, as they lie off this field: {count}."

@@ -13,7 +13,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.layers.inputs import features_near, footprint
 from nds_plugin.layers.runs import is_result, run_folders
 from nds_plugin.records.field import SAME_GROUND, Field, field_of, is_field
-from nds_plugin.records.run import FIELD_FILE, RunFolder
+from nds_plugin.records.run import FIELD_FILE, RunFolder, read_run
 from nds_plugin.records.staging import free_stem
 from nds_plugin.translation import tr
 
@@ -31,7 +31,7 @@ class Ground:
 
     def match(self, field: Field) -> float:
         """How surely it is that field's ground, from 0 for not at all to 1."""
-        outline = QgsGeometry.unaryUnion([QgsGeometry.fromWkt(part).makeValid() for part in field.record.outline])
+        outline = _outline(field)
         shared = outline.intersection(self.shape).area()
         if not shared > 0:
             return 0
@@ -39,6 +39,20 @@ class Ground:
         # A flight may show far more than its field, so only two boundaries must be alike both ways.
         is_same = (min if self.is_bounded and field.record.boundary else max)(shares) >= SAME_GROUND
         return float(min(shares)) if is_same else 0
+
+
+def field_on(ground: Ground, flights: list[Path], fields: list[Field], current: Field | None) -> Field | None:
+    """The field that lies on `ground`: `current` if that does, and otherwise the likeliest.
+
+    Two fields can share their ground, as a trial does with its field. Then one that has had these flights wins.
+    """
+    there = sorted(filter(ground.match, fields), key=ground.match, reverse=True)
+    if current and ground.match(current):
+        there.insert(0, current)
+    if not there:
+        return None
+    same_ground = Ground(_outline(there[0]))
+    return next((field for field in there if same_ground.match(field) and _has_had(field, flights)), there[0])
 
 
 def results_home() -> Path:
@@ -100,6 +114,18 @@ def free_name(wanted: str, fields: list[Field]) -> str:
         return wanted
     numbered = (f"{wanted or tr('Field')} {number}" for number in count(2 if wanted else 1))
     return next(name for name in numbered if name.casefold() not in taken)
+
+
+def _outline(field: Field) -> QgsGeometry:
+    return QgsGeometry.unaryUnion([QgsGeometry.fromWkt(part).makeValid() for part in field.record.outline])
+
+
+def _has_had(field: Field, flights: list[Path]) -> bool:
+    mapped = set()
+    for folder in field.runs:
+        with suppress(NdsError):
+            mapped |= {flight.files[0] for flight in read_run(folder).flights}
+    return not mapped.isdisjoint(flights)
 
 
 def _shared_name(features: list[QgsFeature]) -> str:

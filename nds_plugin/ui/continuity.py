@@ -3,7 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsProject
+from qgis.core import QgsGeometry, QgsMapLayer, QgsProject
+from qgis.gui import QgsMapCanvas
 
 from nds_plugin.agronomy.products import Product
 from nds_plugin.jobs.errors import NdsError
@@ -15,6 +16,7 @@ from nds_plugin.layers.results import add_run
 from nds_plugin.records.field import Field, field_of, is_field
 from nds_plugin.records.run import read_run
 from nds_plugin.ui.flights_panel import FlightsPanel
+from nds_plugin.ui.map_tools import zoom_to
 from nds_plugin.ui.rate_table import RateTable
 from nds_plugin.ui.zones_panel import ZonesPanel
 
@@ -22,7 +24,8 @@ from nds_plugin.ui.zones_panel import ZonesPanel
 class Continuity:
     """It keeps the flights, the zones and the product in step with the field."""
 
-    def __init__(self, flights: FlightsPanel, zones: ZonesPanel, rates: RateTable) -> None:
+    def __init__(self, canvas: QgsMapCanvas, flights: FlightsPanel, zones: ZonesPanel, rates: RateTable) -> None:
+        self._canvas = canvas
         self._flights = flights
         self._zones = zones
         self._rates = rates
@@ -89,7 +92,7 @@ class Continuity:
     def _open_chosen_field(self) -> None:
         """Turns to the latest run of the field that the user has picked, unless its flights are chosen already."""
         field = self._flights.field.known
-        if field is None or self._flights.shows(field):
+        if field is None or self._flights.suit_field():
             self._flights.check_soon()
             return
         for folder in reversed(field.runs):
@@ -98,4 +101,5 @@ class Continuity:
                 show_flights(read_run(folder), zones)
                 self._flights.field.show_field(None)
                 self._zones.open(zones, keep_machine=True)
+                zoom_to(self._canvas, QgsGeometry.fromRect(zones.extent()), zones.crs())
                 return

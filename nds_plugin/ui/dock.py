@@ -47,7 +47,7 @@ class Dock(QgsDockWidget):
         self.scouting = ScoutingPanel(self._canvas, engine, self.zones, self.activity, self.teach)
         self.export = ExportPanel(engine, self.zones, self.activity)
         self.worklist = Worklist(self._canvas, self.zones, self.activity)
-        self.continuity = Continuity(self.flights, self.zones, self.export.rates)
+        self.continuity = Continuity(canvas, self.flights, self.zones, self.export.rates)
         self._scroll = QScrollArea()
         self._settled = QTimer(self, singleShot=True, interval=100, timeout=self._show_next_steps)  # once laid out
         self._lay_out()

@@ -5,14 +5,14 @@ from pathlib import Path
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox
 
-from nds_plugin.layers.fields import Ground, free_name, known_fields, new_folder
+from nds_plugin.layers.fields import Ground, field_on, free_name, known_fields, new_folder
 from nds_plugin.records.field import Field
 from nds_plugin.translation import tr
 from nds_plugin.ui.widgets import narrow
 
 
 class FieldBox(QComboBox):
-    """It follows the ground that is chosen, unless the user has typed a new name."""
+    """It follows the ground that is chosen, unless the user has typed a name."""
 
     chosen = pyqtSignal()  # by the user
 
@@ -56,14 +56,18 @@ class FieldBox(QComboBox):
         folders = [known.folder.resolve() for known in self._fields]
         self.setCurrentIndex(folders.index(field.folder.resolve()) if field else -1)
 
-    def follow(self, ground: Ground) -> Field | None:
+    def suits(self, ground: Ground, flights: list[Path]) -> bool:
+        """Whether the field that is named is the one that `follow` would name."""
+        return self.known is not None and field_on(ground, flights, self._fields, self.known) is self.known
+
+    def follow(self, ground: Ground, flights: list[Path]) -> Field | None:
         """Names the field that lies on `ground`, or suggests a name. Returns any that a typed name passes by."""
-        current = self.known
+        current = Field(self.known.folder) if self.known else None
         fields = known_fields()
-        best = max(filter(ground.match, fields), key=ground.match, default=None)
-        if self._is_typed and self.name and not current:
-            return best
-        self.show_field(Field(current.folder) if current and ground.match(current) else best)
+        found = field_on(ground, flights, fields, current)
+        if self._is_typed and self.name:
+            return None if current else found
+        self.show_field(found)
         if not self.known:
             self.setEditText(free_name(ground.name, fields))
         return None

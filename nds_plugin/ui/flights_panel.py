@@ -14,7 +14,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MAX_FLIGHTS, Flight, InspectJob
 from nds_plugin.jobs.results import Inspection
 from nds_plugin.layers.fields import Ground, ground_of
-from nds_plugin.layers.inputs import save_boundary
+from nds_plugin.layers.inputs import layer_file, save_boundary
 from nds_plugin.layers.order import likely_dates
 from nds_plugin.layers.project_state import ChosenFlight
 from nds_plugin.layers.runs import could_be_flight, is_result
@@ -130,10 +130,10 @@ class FlightsPanel(QGroupBox):
             raise NdsError(tr("The field has no name: type one under the flights."))
         return self.field.folder()
 
-    def shows(self, field: Field) -> bool:
-        """Whether the flights and the boundary that are chosen lie on that field."""
+    def suit_field(self) -> bool:
+        """Whether the flights and the boundary that are chosen are of the field that is named."""
         ground = self._ground()
-        return ground is not None and ground.match(field) > 0
+        return ground is not None and self.field.suits(ground, self._files())
 
     def shut_down(self) -> None:
         """Gives up all that is under way."""
@@ -208,6 +208,9 @@ class FlightsPanel(QGroupBox):
             self.field.lineEdit().setModified(False)
             self.check_soon()
 
+    def _files(self) -> list[Path]:
+        return [layer_file(picker.layer) for picker in self.chosen]
+
     def _ground(self) -> Ground | None:
         with suppress(NdsError):  # the check says what is wrong with the layers
             if self.chosen:
@@ -216,7 +219,7 @@ class FlightsPanel(QGroupBox):
 
     def _follow_ground(self) -> None:
         ground = self._ground()
-        passed_by = self.field.follow(ground) if ground else None
+        passed_by = self.field.follow(ground, self._files()) if ground else None
         advice = tr("This ground is already the field {0}. A new field will not have its marks.")
         self._advice = [advice.format(passed_by.name)] if passed_by else []
 

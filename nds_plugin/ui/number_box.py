@@ -25,7 +25,7 @@ class NumberBox(QLineEdit):
         self._exact: dict[str, float] = {}  # the number that was set, which rounding in feet must not move
         self._told = ""
         self._unit = QLabel()
-        self._unit.setEnabled(False)
+        self._unit.setStyleSheet("background: transparent")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 4, 0)
         layout.addWidget(self._unit, 0, Qt.AlignmentFlag.AlignRight)

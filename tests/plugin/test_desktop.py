@@ -5,7 +5,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-from rasterio.transform import Affine
 
 from nds_plugin.engine.geo.vectors import read_polygons
 from tests.fields import agreement, read_flight, write_rgba
@@ -113,10 +112,10 @@ def test_a_run_survives_losing_a_layer_and_leaves_nothing_when_the_project_or_qg
 
 @pytest.fixture(scope="module")
 def two_fields(home, paths):
+    """They overlap, so only their flights tell them apart."""
     others = []
     for path in paths:
         rgb, valid, place = read_flight(path)
-        place["transform"] = Affine.translation(600, 0) @ place["transform"]
         others.append(write_rgba(home / "south" / path.name, rgb[:, ::-1], valid[::-1], place))
     seen = take_tour(home / "two", paths, tour="two_fields", other_flights=others)
     assert "error" not in seen, seen["error"]
