@@ -2,7 +2,7 @@
 
 from typing import Any
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 
 
 def classFactory(iface: Any) -> Any:
