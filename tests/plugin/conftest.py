@@ -16,7 +16,7 @@ from nds_plugin.worker.engine import Engine
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + float(__import__("os").environ.get("W", 120))
+    deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline
         QCoreApplication.processEvents()
