@@ -21,7 +21,7 @@ from nds_plugin.bundled import RESOURCES
 from nds_plugin.installer import uv
 from nds_plugin.jobs.errors import NdsError, remedy
 from nds_plugin.jobs.results import Diagnosis, Progress
-from nds_plugin.records.staging import require_space
+from nds_plugin.records.disk import require_space
 from nds_plugin.worker.interpreter import POINTER, clean_environment, environment_in_use, python_in
 from nds_plugin.worker.process import NO_WINDOW, CancelledError, IsCancelled, Report
 

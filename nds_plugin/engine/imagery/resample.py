@@ -20,7 +20,7 @@ from nds_plugin.engine.imagery.bins import lay_bins, read_bins
 from nds_plugin.engine.imagery.cache import SCRATCH_PREFIX, cached_path
 from nds_plugin.engine.imagery.raster import Source
 from nds_plugin.engine.imagery.scratch import SCRATCH, is_whole, write_whole
-from nds_plugin.records.staging import require_space
+from nds_plugin.records.disk import require_space
 
 __all__ = ["SCRATCH", "Resampled", "resample"]
 
