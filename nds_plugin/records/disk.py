@@ -37,7 +37,7 @@ def write_error(error: Exception, *folders: Path) -> WriteError:
 
     Call it before anything is cleared away: GDAL gives no error number, so a full disk is known by being full.
     """
-    code = getattr(error, "errno", None)
+    code = error.errno if isinstance(error, OSError) else None  # the `errno` of a GDAL error is a code of its own
     file = getattr(error, "filename", None)
     place = _users_folder(Path(file).parent if isinstance(file, str) else folders[0])
     full = [folder for folder in folders if code is None and _free_bytes(folder) < SPARE_BYTES]

@@ -10,10 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.records.disk import require_space, write_error
+from nds_plugin.records.disk import write_error
 from nds_plugin.records.lock import BusyError, locked
-
-__all__ = ["clear_leftovers", "flush", "free_stem", "require_empty", "require_new", "require_space", "staged"]
 
 _PREFIX = ".nds-partial-"
 _FILES = "files"

@@ -1,18 +1,20 @@
 """Disks that fill, folders that refuse, and jobs that are killed."""
 
 import errno
+import shutil
 import subprocess
 import sys
 
 import pyogrio
 import pytest
+from rasterio._err import CPLE_AppDefinedError
 
 from nds_plugin.engine.export import dji
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import DiskFullError, NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
-from nds_plugin.records.disk import require_space
+from nds_plugin.records.disk import require_space, write_error
 from nds_plugin.records.staging import staged
 from tests.fields import box, nds, write_shapes
 
@@ -53,6 +55,13 @@ def test_each_fault_in_writing_has_its_own_remedy(code, remedy, zones, tmp_path,
     with pytest.raises(NdsError, match=remedy) as refusal:
         run(ExportJob(zones, tmp_path / "stick", "dji"))
     assert ("space" in str(refusal.value)) == (code == errno.ENOSPC) == isinstance(refusal.value, DiskFullError)
+
+
+def test_a_gdal_error_on_a_full_disk_is_called_a_full_disk(tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
+    error = CPLE_AppDefinedError(3, errno.EPERM, "IO error writing tag data")
+    assert isinstance(write_error(error, tmp_path), DiskFullError)
 
 
 def test_a_name_that_is_too_long_is_called_that(zones, tmp_path, capsys):
