@@ -20,7 +20,9 @@ LOOPED = 10
 
 
 def batch(table, out):
-    process, peak = psutil.Popen(["nds", "batch", table, "--out", out]), 0
+    """Runs a batch, and prints the peak memory of all its processes together."""
+    process = psutil.Popen(["nds", "batch", table, "--out", out])
+    peak = 0
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
@@ -29,15 +31,18 @@ def batch(table, out):
 
 
 def loop(paths, scratch):
+    """Maps the same fields with one command each."""
     for number in range(LOOPED):
         variables = os.environ | {"NDS_CACHE": str(scratch / f"cache {number}")}
         subprocess.check_output(["nds", "detect", *paths, "--out", scratch / f"loop {number}"], env=variables)
 
 
 def main(paths, scratch):
+    """Prints every timing."""
     for count in (20, 200):
         rows = [f'Field {number},"{path.absolute()}"' for number in range(count) for path in paths]
-        (table := scratch / f"{count}.csv").write_text("\n".join(["field,flight", *rows]))
+        table = scratch / f"{count}.csv"
+        table.write_text("\n".join(["field,flight", *rows]))
         timed(f"nds batch, {count} fields", batch, table, scratch / str(count))
     timed("the same again, with nothing changed", batch, table, scratch / str(count))
     timed(f"a loop over nds detect, {LOOPED} fields", loop, paths, scratch)

@@ -143,3 +143,10 @@ def write_speckled(run_folder: Path):
     on = np.arange(1500) % 15 < 8
     with rasterio.open(run_folder / "probability.tif", "w", **place(2, 1500), count=1, dtype="float32") as out:
         out.write(np.outer(on, on).astype(np.float32), 1)
+
+
+def write_notes(path):
+    """Writes 100 scouting notes of 10 x 10 m, every other one ruled out."""
+    east, south = np.mgrid[100:1400:130, 100:1400:130].reshape(2, -1)
+    squares = shapely.box(WEST + east, NORTH - south - 10, WEST + east + 10, NORTH - south)
+    write_polygons(Features(squares, CRS(32615), {"stress": np.arange(len(squares)) % 2}), path)

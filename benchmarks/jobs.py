@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from inputs import FORMS, flights, timed, write_speckled, write_tenfold_boundary
+from inputs import FORMS, flights, timed, write_notes, write_speckled, write_tenfold_boundary
 from peers import decode
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -24,55 +24,59 @@ METER = "import resource as r, subprocess as s, sys; s.check_output(sys.argv[1:]
 
 
 def cold(name, scratch, *command):
-    started, variables = (
-        time.perf_counter(),
-        {"NDS_CACHE": mkdtemp(dir=scratch), "QGIS_CUSTOM_CONFIG_PATH": str(scratch)},
-    )
+    """Prints the time and peak memory of a command that starts with an empty cache."""
+    variables = {"NDS_CACHE": mkdtemp(dir=scratch), "QGIS_CUSTOM_CONFIG_PATH": str(scratch)}
+    started = time.perf_counter()
     peak = subprocess.check_output([sys.executable, "-c", METER, *command], env=os.environ | variables)
     print(f"{name:<64}{time.perf_counter() - started:7.2f} s{int(peak) / 1e6:7.2f} GB", flush=True)
 
 
+def detect(fields, scratch):
+    """Times `nds detect` on each field, and on the largest as one."""
+    for name, paths in fields.items():
+        cold(f"{name}: nds detect", scratch, "nds", "detect", *paths, "--out", scratch / name)
+        if name in ("other", *FORMS):
+            timed(f"{name}: only decoding, two threads", decode, paths)
+    boundary = scratch / "whole.gpkg"
+    write_tenfold_boundary(boundary)
+    as_one = "nds", "detect", *fields["10 cm, ten times"], "--boundary", boundary, "--out", scratch / "whole"
+    cold("10 cm, ten times, as one field: nds detect", scratch, *as_one)
+
+
+def in_qgis(name, paths, scratch):
+    """Times Detect in `qgis_process`, then Detect and Predict in the dock."""
+    given = [f"FLIGHT_{number}={path}" for number, path in enumerate(paths, 1)]
+    command = "qgis_process", "run", "nds:detect", "--", f"OUTPUT={scratch / 'q' / name}", *given
+    cold(f"{name}: qgis_process", scratch, *command)
+    seen = take_tour(Path(mkdtemp(dir=scratch)), [path.absolute() for path in paths], tour="only_maps")
+    detect_s, predict_s = (seen[job]["seconds"] for job in ("detected", "predicted"))
+    print(f"{name}: the dock checks in {seen['check_s']:.2f} s; Detect takes {detect_s} s and Predict {predict_s} s")
+
+
 def prescribe(name, run, scratch):
+    """Times marks, zones and each export of a run."""
+    notes = Path(mkdtemp(dir=scratch), "notes.gpkg")
+    write_notes(notes)
+    cold(f"{name}: nds mark", scratch, "nds", "mark", run, notes)
     cold(f"{name}: nds zones", scratch, "nds", "zones", run, "--rate", "120", "--unit", "L/ha")
     for display in FORMATS:
         command = "nds", "export", max(run.glob("zones*.gpkg")), "--format", display, "--out", run / display
         cold(f"{name}: nds export {display}", scratch, *command)
 
 
-def in_dock(name, paths, scratch):
-    seen = take_tour(Path(mkdtemp(dir=scratch)), [path.absolute() for path in paths], tour="only_maps")
-    detect, predict = (seen[job]["seconds"] for job in ("detected", "predicted"))
-    print(f"{name}: the dock checks in {seen['check_s']:.2f} s, then Detect takes {detect} s and Predict {predict} s")
-
-
 def main(inputs, scratch):
+    """Prints every timing."""
     fields = {name: flights(inputs, name) for name in ("small", "1 m", "10 cm", "10 cm, ten times", "other", *FORMS)}
     cold("nds --help", scratch, "nds", "--help")
-    for name, paths in fields.items():
-        cold(f"{name}: nds detect", scratch, "nds", "detect", *paths, "--out", scratch / name)
-        if name in ("other", *FORMS):
-            timed(f"{name}: only decoding, two threads", decode, paths)
-    write_tenfold_boundary(boundary := scratch / "whole.gpkg")
-    as_one = "nds", "detect", *fields["10 cm, ten times"], "--boundary", boundary, "--out", scratch / "whole"
-    cold("10 cm, ten times, as one field: nds detect", scratch, *as_one)
+    detect(fields, scratch)
     profile = build.make_profile(scratch, "[PythonPlugins]\nnds_plugin=true\n")
     shutil.unpack_archive(build.make_zip(scratch), profile / "python/plugins")
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     for name in ("small", "10 cm"):
-        given = [f"FLIGHT_{number}={path}" for number, path in enumerate(fields[name], 1)]
-        cold(
-            f"{name}: qgis_process",
-            scratch,
-            "qgis_process",
-            "run",
-            "nds:detect",
-            "--",
-            f"OUTPUT={scratch / 'q' / name}",
-            *given,
-        )
-        in_dock(name, fields[name], scratch)
+        in_qgis(name, fields[name], scratch)
     prescribe("1 m", scratch / "1 m", scratch)
-    write_speckled(speckled := Path(mkdtemp(dir=scratch)))
+    speckled = Path(mkdtemp(dir=scratch))
+    write_speckled(speckled)
     prescribe("10,000 patches", speckled, scratch)
 
 

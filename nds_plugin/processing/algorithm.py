@@ -138,4 +138,5 @@ class _Dresser(QgsProcessingLayerPostProcessorInterface):
         self._waiting.append(self)
 
     def postProcessLayer(self, layer: QgsMapLayer, *_: object) -> None:
+        """Styles and names the layer once QGIS has loaded it."""
         self._output.dress(layer)

@@ -29,6 +29,7 @@ class _Worker:
         self._pool = self._new_pool()
 
     def do(self, work: Work, settings: BatchSettings) -> Outcome:
+        """Maps one field in this process."""
         for _ in range(TRIES):
             try:
                 return self._pool.submit(do_field, work, settings).result()
@@ -37,6 +38,7 @@ class _Worker:
         return work.failed(KILLED)
 
     def close(self) -> None:
+        """Ends the process."""
         self._pool.shutdown()
 
     def _new_pool(self) -> ProcessPoolExecutor:
