@@ -25,7 +25,7 @@ CAUSES = (NITROGEN, "sulphur", UNNAMED_NUTRIENT, "water", "disease", "compaction
 
 _NUTRIENTS = {word: name for name, others in _OTHER_NAMES.items() for word in (name, *others)}
 _SHORTAGE_WORDS = {"deficiency", "deficient", "def", "shortage", "short", "lack", "low", "stress", "of", "and", "in"}
-_ANY_NUTRIENT_WORDS = {"other", "nutrient", "nutrients"}
+_ANY_NUTRIENT_WORDS = {"nutrient", "nutrients"}
 _BLANKS = {"", "-", "none", "null", "nan", "n/a", "na", "#n/a"}  # as spreadsheets and phones save an empty cell
 
 
@@ -38,7 +38,8 @@ def plain_cause(written: object) -> str:
 def is_treatable(cause: str) -> bool:
     """Whether a plain cause is blank or names nothing but nutrients. 'Nitrogen or water' and 'N?' are not."""
     words = set(_words(cause)) - _SHORTAGE_WORDS
-    return not cause or bool(words and words <= _NUTRIENTS.keys() | _ANY_NUTRIENT_WORDS)
+    unnamed = {"other", *_ANY_NUTRIENT_WORDS} if words & _ANY_NUTRIENT_WORDS else set()
+    return not cause or bool(words and words <= _NUTRIENTS.keys() | unnamed)
 
 
 def nutrients_in(cause: str) -> set[str]:

@@ -1,6 +1,5 @@
 """Making a run one of a field's: the boundary that it takes from the field, and what it leaves there."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -57,15 +56,20 @@ def require_same_ground(field: Field, outlines: Features) -> None:
         )
 
 
+def start(field: Field, name: str, crs: CRS) -> None:
+    """Makes the field if it is new, within `Field.changing`. With no `name`, it takes its folder's."""
+    if not field.name:
+        start_marks(field.marks_file, crs)
+        field.save(names=Names(field=name or field.folder.resolve().name or "Field"), revision=new_id())
+
+
 def join(field: Field, job: MapJob, outlines: Features) -> FieldLink:
     """Makes the field if it is new, and has it remember the run and its outline."""
     with field.changing():
-        if not field.name:
-            start_marks(field.marks_file, outlines.crs)
-            field.save(names=Names(field=job.field_name or field.folder.resolve().name or "Field"), revision=new_id())
+        start(field, job.field_name, outlines.crs)
         if job.boundary or field.record.boundary is None:
             outline = to_wgs84(outlines.geometries, outlines.crs)
-            field.save(outline=outline, boundary=job.boundary.name if job.boundary else None)
+            field.save(outline=outline, ceded=(), boundary=job.boundary.name if job.boundary else None)
         for folder in job.earlier_runs:
             _adopt(field, folder, outlines)
         return field.enrol(job.out)
@@ -89,9 +93,5 @@ def _adopt(field: Field, folder: Path, outlines: Features) -> None:
             run = RunFolder.open(folder)
     if not (run and run.record) or run.record.field or (own := Field(folder)).name:
         return
-    for entry in log.read_log(own):
-        number = log.next_number(field)
-        log.ground_file(field, number).parent.mkdir(exist_ok=True)
-        shutil.copyfile(log.ground_file(own, entry.number), log.ground_file(field, number))
-        log.write_entry(field, replace(entry, number=number))
+    log.copy_entries(own, field)
     write_run(replace(run.record, field=field.enrol(folder)), folder)

@@ -63,6 +63,8 @@ class ExportNotice(NoticeKind):
     HEALTHY_TREATED = "{size:area} classed as healthy gets as much as stressed ground, or more."
     WIDENED = "The zones were drawn again as wide as the {boom:length} boom, which meters one rate at a time."
     SAME_FLIGHT = "Prescription {number} treats the same ground from the same flight: apply only one of the two."
+    NO_FIELD = "These zones belong to no field, so no marks or earlier prescriptions were checked, and none is logged."
+    FIELD_ELSEWHERE = "These zones are held against the marks and the log in {folder}."
     GRID_EDGES = "Zone edges are drawn to the nearest {cell:length}, and never into a no-spray zone."
 
 
@@ -75,5 +77,7 @@ class Question(NoticeKind):
         "{size:area} of this ground has already had {rates} of {product} this season"
         " (prescription {number}, from the flight of {flight})."
     )
+    UNIT_ASSUMED = "The rates that were typed into the zones have no unit, and would be applied as up to {rate}."
+    OUTSIDE_BOUNDARY = "{size:area} of the ground to be treated lies outside the field's present boundary."
     BY_SECTION = "These zones give different rates within one boom width, and most machines meter only one."
     RUN_LOST = "The run or field of {zones} cannot be found, so its marks and earlier prescriptions cannot be checked."

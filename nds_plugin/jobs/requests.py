@@ -144,6 +144,7 @@ class ExportJob:
     high_dose_confirmed: bool = options.HIGH_DOSE.setting()
     confirmed: bool = options.YES.setting()
     rate_column: str = options.RATE_COLUMN.setting()
+    is_unit_carried_over: bool = False  # from earlier work, and so perhaps not what the zones' own rates are in
 
     def __post_init__(self) -> None:
         check_options(self)

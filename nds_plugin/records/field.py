@@ -12,6 +12,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Names
 from nds_plugin.jobs.results import FieldLink
 from nds_plugin.jobs.zoning import ZoneSettings
+from nds_plugin.records.disk import write_error
 from nds_plugin.records.files import read_record, relative_path, write_record
 from nds_plugin.records.lock import locked
 from nds_plugin.records.run import MARKS_FILE, RunFolder
@@ -82,6 +83,7 @@ class FieldRecord:
     names: Names = Names()
     outline: tuple[str, ...] = ()  # its parts, each of which is judged against itself
     boundary: str | None = None  # the name of the file that gave the outline; None if it is only what was flown
+    ceded: tuple[str, ...] = ()  # ground that other parcels of its batch have taken over since its last run
     guidance: Guidance = Guidance()
     trial_run: str | None = None  # the id of the run that may still move the check strips, until they are exported
     runs: tuple[str, ...] = ()  # their folders, from this one, oldest first
@@ -115,10 +117,13 @@ class Field:
     @contextmanager
     def changing(self) -> Iterator[None]:
         """Keeps other jobs out, and reads the record afresh. Every change to the folder is made within this."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with locked(self.folder / ".lock", LOCK_WAIT_S):
-            self.record = self._read()
-            yield
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with locked(self.folder / ".lock", LOCK_WAIT_S):
+                self.record = self._read()
+                yield
+        except OSError as error:
+            raise write_error(error, self.folder) from error
 
     def save(self, **changes: Any) -> None:
         """Replaces these parts of the record."""

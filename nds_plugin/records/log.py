@@ -1,6 +1,7 @@
 """A field's log: every prescription exported, with its rates and its ground."""
 
 import datetime
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -63,6 +64,17 @@ def ground_file(field: Field, number: int) -> Path:
 def write_entry(field: Field, entry: Entry) -> None:
     """Adds or replaces an entry, whose ground must be there first."""
     write_record(entry, ground_file(field, entry.number).with_suffix(".json"))
+
+
+def copy_entries(source: Field, target: Field) -> None:
+    """Adds one field's log to that of another, which now has its ground."""
+    known = {replace(entry, number=0) for entry in read_log(target)}
+    for entry in read_log(source):
+        if replace(entry, number=0) not in known:
+            number = next_number(target)
+            ground_file(target, number).parent.mkdir(exist_ok=True)
+            shutil.copyfile(ground_file(source, entry.number), ground_file(target, number))
+            write_entry(target, replace(entry, number=number))
 
 
 def set_applied(field: Field, number: int, is_applied: bool) -> None:

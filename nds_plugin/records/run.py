@@ -3,6 +3,7 @@
 import datetime
 import hashlib
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,7 +57,7 @@ class RunFolder:
 
 def is_run(folder: Path) -> bool:
     """Whether it holds any of the files that bear on zones."""
-    return any((folder / name).exists() for name in (RUN_FILE, PROBABILITY_FILE, MARKS_FILE))
+    return any(os.access(folder / name, os.F_OK) for name in (RUN_FILE, PROBABILITY_FILE, MARKS_FILE))
 
 
 def own_patches(zones: Path) -> Path:

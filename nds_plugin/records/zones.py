@@ -1,7 +1,9 @@
 """What zones record, inside their own file, about what they were drawn from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import chain
+from pathlib import Path, PureWindowsPath
 
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.zoning import ZoneSettings
@@ -25,11 +27,18 @@ class ZonesRecord:
     format_version: int = ZONES_VERSION
 
     def find_run(self, *zones: Path) -> RunFolder | None:
-        """Their run: the folder of one of these copies of the zones, or else the one that they were written in."""
-        for folder in (path.parent for path in (*zones, Path(self.path))):
+        """Their run: the nearest to one of these copies of the zones, or else the one that they were written in."""
+        for folder in chain(*map(self._places_near, zones), [Path(self.path).parent]):
             if is_run(folder) and (run := RunFolder.open(folder)).id == self.run_id:
                 return run
         return None
+
+    def _places_near(self, zones: Path) -> Iterator[Path]:
+        """Where the run would be if a folder that holds both it and `zones` had been moved or copied."""
+        _, *names, _ = PureWindowsPath(self.path).parts  # which takes either kind of slash
+        yield zones.parent
+        for above in zones.absolute().parents:
+            yield from (above.joinpath(*names[start:]) for start in reversed(range(len(names))))
 
 
 def parse_zones_record(text: str, zones: Path) -> ZonesRecord:

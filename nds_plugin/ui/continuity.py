@@ -30,6 +30,7 @@ class Continuity:
         self._zones = zones
         self._rates = rates
         zones.opened.connect(self._show_inputs_of)
+        flights.field_found.connect(zones.turn_to)
         flights.field.chosen.connect(self._open_chosen_field)
 
     def save(self) -> None:
@@ -90,16 +91,19 @@ class Continuity:
             self._flights.restore(field if field.name else None, choices, boundary)
 
     def _open_chosen_field(self) -> None:
-        """Turns to the latest run of the field that the user has picked, unless its flights are chosen already."""
+        """Turns to the latest run of the field that the user has picked. Flights that suit it stay chosen."""
         field = self._flights.field.known
-        if field is None or self._flights.suit_field():
-            self._flights.check_soon()
+        if field is None:
             return
+        keeps_flights = self._flights.suit_field()
+        if keeps_flights:
+            self._flights.check_soon()
         for folder in reversed(field.runs):
             with suppress(NdsError):
                 zones = runs.zones_of(folder) or add_run(folder, read_run(folder))
-                show_flights(read_run(folder), zones)
-                self._flights.field.show_field(None)
+                if not keeps_flights:
+                    show_flights(read_run(folder), zones)
+                    self._flights.field.show_field(None)
                 self._zones.open(zones, keep_machine=True)
                 zoom_to(self._canvas, QgsGeometry.fromRect(zones.extent()), zones.crs())
                 return

@@ -26,6 +26,7 @@ from nds_plugin.jobs.notices import ExportNotice
 from nds_plugin.jobs.option import own_options
 from nds_plugin.jobs.requests import ExportJob, Names
 from nds_plugin.jobs.results import Export
+from nds_plugin.layers.fields import free_name, known_fields
 from nds_plugin.settings import recall, remember
 from nds_plugin.translation import tr
 from nds_plugin.ui.number_box import NumberBox
@@ -142,6 +143,7 @@ class ExportDialog(QDialog):
         try:
             self.costs()
             self.job().rates.require_meterable(part.rate for part in self._review.totals.areas)
+            self._require_own_name()
         except NdsError as error:
             self.problem.refuse(error)
             return
@@ -150,6 +152,12 @@ class ExportDialog(QDialog):
         if all(ask(self, self.windowTitle(), tr("{0}\n\nExport all the same?").format(doubt)) for doubt in doubts):
             remember("display", self.display.currentData())
             self.accept()
+
+    def _require_own_name(self) -> None:
+        """The files are named after the field, and a driver picks them by that."""
+        name = self.job().names.field
+        if name.casefold() != self._review.names.field.casefold() and name and free_name(name, known_fields()) != name:
+            raise NdsError(tr("Another field is named {0}: choose a name that tells the two apart.").format(name))
 
 
 def _choices(texts: dict[str, Any]) -> QComboBox:

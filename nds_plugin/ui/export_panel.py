@@ -80,7 +80,9 @@ class ExportPanel(QGroupBox):
                 raise NdsError(tr("Enter the rate for stressed ground, and its unit."))
             self.rates.remember_product()
             snapshot = save_layer(layer, self._engine.scratch_folder() / "zones.gpkg")
-            return ExportJob(snapshot, snapshot.parent, None, rates, original=layer_file(layer))
+            return ExportJob(
+                snapshot, snapshot.parent, None, rates, original=layer_file(layer), is_unit_carried_over=True
+            )
 
         self._activity.start(tr("Adding up the zones"), job, self._ask)
 

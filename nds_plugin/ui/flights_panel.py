@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qgis.core import Qgis, QgsMapLayer, QgsProject, QgsRasterLayer
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtCore import QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QGridLayout, QGroupBox, QLabel, QPushButton, QVBoxLayout
 
 from nds_plugin.jobs.errors import NdsError
@@ -33,6 +33,8 @@ SETTLE_MS = 400
 
 class FlightsPanel(QGroupBox):
     """`model` gives the chosen model's file, which the flights must suit."""
+
+    field_found = pyqtSignal(object)  # the known field that the next run is for, or None for a new one
 
     def __init__(self, engine: Engine, model: Callable[[], Path | None]) -> None:
         super().__init__(tr("1. Flights"))
@@ -222,6 +224,8 @@ class FlightsPanel(QGroupBox):
         passed_by = self.field.follow(ground, self._files()) if ground else None
         advice = tr("This ground is already the field {0}. A new field will not have its marks.")
         self._advice = [advice.format(passed_by.name)] if passed_by else []
+        if ground:
+            self.field_found.emit(self.field.known)
 
     def _check(self) -> None:
         if not self.chosen:

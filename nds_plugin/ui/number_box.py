@@ -75,6 +75,8 @@ class NumberBox(QLineEdit):
         units = {"m": (chosen.metres, chosen.length_unit), "ha": (chosen.hectares, chosen.area_unit)}
         self._scale, unit = units.get(self._option.unit, (1, self._option.unit))
         self.set_unit(unit)
+        if value is None and self.text():  # unclear text stays, so that it is still refused
+            return
         self.blockSignals(True)
         self.set_number(value)
         self.blockSignals(False)

@@ -14,7 +14,7 @@ from nds_plugin.jobs.requests import MarkJob, Note, ScoutJob
 from nds_plugin.jobs.results import Marking, Scouting
 from nds_plugin.layers.inputs import in_wgs84, layer_file, save_layer
 from nds_plugin.layers.results import show_marks
-from nds_plugin.layers.runs import could_be_notes, is_result
+from nds_plugin.layers.runs import could_be_notes, is_result, showing
 from nds_plugin.records.field import Field
 from nds_plugin.records.run import MARKS_FILE
 from nds_plugin.settings import measures
@@ -96,9 +96,20 @@ class ScoutingPanel(QGroupBox):
         self.mark(Note(shape, stress=True, cause=self.cause.currentData()))
 
     def _start_marking(self, with_notes: Callable[[MarkJob], MarkJob]) -> None:
-        if self._zones.layer is not None:
-            zones = layer_file(self._zones.layer)
-            self._activity.start(tr("Marking"), lambda: with_notes(MarkJob(zones.parent, zones=zones)), self._show)
+        if self._zones.layer is None:
+            return
+        zones = layer_file(self._zones.layer)
+        marks_file = None
+        with suppress(NdsError):  # the job says what is wrong with the field
+            marks_file = self._zones.field().marks_file
+
+        def job() -> MarkJob:
+            # QGIS would save its edits to rows that the engine has since numbered anew.
+            if marks_file and any(layer.isEditable() for layer in showing(marks_file)):
+                raise NdsError(tr("The scouting marks are being edited: save them and stop editing, then mark again."))
+            return with_notes(MarkJob(zones.parent, zones=zones))
+
+        self._activity.start(tr("Marking"), job, self._show)
 
     def _show(self, job: MarkJob, marking: Marking) -> None:
         with suppress(NdsError):

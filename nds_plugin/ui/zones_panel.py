@@ -38,6 +38,7 @@ class ZonesPanel(QGroupBox):
         self._activity = activity
         self._rate_count = 1
         self._field_folder: Path | None = None  # whose guidance the settings show
+        self._is_of_named_field = False
         self._stale_id = ""  # zones that the engine has refused
         self._last_try: object = None
         self.is_current = False
@@ -100,6 +101,16 @@ class ZonesPanel(QGroupBox):
             results.tell_zones_apart()
             self.opened.emit(zones)
         self.follow_soon()
+
+    def turn_to(self, field: Field | None) -> None:
+        """Puts down another field's zones, so that what is typed next is for `field`; None is a new one."""
+        folder = field.folder.resolve() if field else None
+        if folder == self._field_folder or (self._field_folder and not self._is_of_named_field):
+            return
+        self.layers.setLayer(None)
+        self._field_folder = folder
+        self._is_of_named_field = True
+        self.settings.show_field(field.record.guidance if field else Guidance(), None)
 
     def open_shown(self) -> None:
         """Turns to the zones that the project shows."""
@@ -164,6 +175,7 @@ class ZonesPanel(QGroupBox):
                 results.show_marks(layer_file(self.layer).parent, field)
                 earlier = self._field_folder
                 self._field_folder = field.folder.resolve()
+                self._is_of_named_field = bool(field.name)
                 if earlier in field.runs:  # that run has just joined this field, and brings its settings
                     self.settings.follow_field(_guidance(field, note), keep=True)
                 elif earlier != self._field_folder:

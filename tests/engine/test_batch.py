@@ -15,6 +15,7 @@ from nds_plugin.engine.batch.table import read_table
 from nds_plugin.engine.geo.vectors import read_features
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.records.field import field_of
+from nds_plugin.records.log import read_log
 from nds_plugin.records.run import RunFolder, read_run
 from tests.fields import agreement, box, ground, nds, patch_at, spot, write_notes, write_shapes
 
@@ -134,6 +135,31 @@ def test_a_parcel_keeps_its_marks_when_renamed_and_is_ranked_again_when_marked(s
     areas = [read_run(run).zoning.stressed_ha for run in (first, second, renamed)]
     assert (same_west, areas[1]) == (west, areas[2])
     assert areas[0] - areas[1] == pytest.approx(patch_at(first, 205, 150).area / 10_000, abs=0.001)
+
+
+def test_sprayer_files_bear_the_name_that_a_parcel_has_now(season, tmp_path):
+    for number, names in enumerate((["W", "E"], ["E", "W"], ["W", "E"])):
+        east, _ = season(names)
+        assert nds("export", east / "zones.gpkg", "--rate", 100, "--unit", "L/ha", "--out", tmp_path / str(number)) == 0
+        assert (tmp_path / str(number) / f"{names[1]}.shp").exists()
+
+
+@pytest.mark.parametrize("names", [["Home S", "Home N"], ["Home", "Home"]])
+def test_split_and_joined_parcels_keep_their_marks_no_spray_areas_and_log(names, season, tmp_path):
+    well = box(180, 28, 184, 32)
+    (whole,) = season(["Home"], "--no-spray", write_shapes(tmp_path / "well.gpkg", [well]), shapes=[EAST])
+    assert nds("export", whole / "zones.gpkg", "--rate", 100, "--unit", "L/ha", "--out", tmp_path / "stick") == 0
+    wet = box(190, 100, 240, 200)
+    assert nds("mark", whole, write_notes(tmp_path / "notes.gpkg", (wet, 1, "water"))) == 0
+    halves = box(150, 140, 270, 280), box(150, 20, 270, 140)
+    south, north = season(names, shapes=halves)
+    assert season(names, shapes=halves) == [south, north]
+    assert not any(ground("stress", run / "zones.gpkg").intersects(wet.buffer(-8)) for run in (south, north))
+    assert ground("no-spray", north / "zones.gpkg").contains(well)
+    assert nds("mark", south, write_notes(tmp_path / "notes.gpkg", (box(160, 230, 200, 270), 1, "N"))) == 0
+    (joined,) = season(["All"], shapes=[EAST])
+    assert ground("stress", joined / "zones.gpkg").contains(spot(180, 250))
+    assert [len(read_log(field_of(RunFolder.open(run)))) for run in (south, north, joined)] == [1, 1, 1]
 
 
 def test_a_batch_takes_every_zone_setting_and_cuts_obstacles_out(season, tmp_path):

@@ -1,7 +1,9 @@
 """Ways to a wrong dose, each tried through the command line and judged by the file that the sprayer would get."""
 
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -188,3 +190,49 @@ def test_a_newer_note_replaces_an_older_and_the_same_note_changes_nothing(own_ru
     assert "Marks changed: 0" in capsys.readouterr().out
     assert mark((spot(210, 160), 1, "zinc")) == [(1, "n"), (1, "zinc")]
     assert mark((spot(140, 220), 1, None), options=["--remove"]) == [(1, "zinc")]
+
+
+def test_a_point_in_a_wide_mark_changes_only_its_own_ground(own_run, tmp_path):
+    wide = box(100, 100, 260, 260)
+    patches = shapely.union_all(read_polygons(own_run / "stress.gpkg").geometries)
+    stray = (wide.buffer(-10) - patches.buffer(12)).representative_point()
+    assert nds("mark", own_run, write_notes(tmp_path / "notes.gpkg", (wide, 1, "water"))) == 0
+    assert nds("mark", own_run, write_notes(tmp_path / "notes.gpkg", (spot(*LARGEST), 1, "N"), (stray, 1, "N"))) == 0
+    marks = read_polygons(own_run / "marks.gpkg")
+    confirmed = shapely.union_all(marks.geometries[marks.columns["stress"] == 1])
+    assert (confirmed ^ (patch_at(own_run, *LARGEST) | stray.buffer(5))).area < 1
+
+
+def test_a_point_against_the_polygon_round_it_or_a_cause_in_another_column_marks_nothing(own_run, tmp_path, capsys):
+    notes = write_notes(tmp_path / "notes.gpkg", (MISSED, 1, "N"), (MISSED.centroid, 1, "water"))
+    assert nds("mark", own_run, notes) == 2
+    assert "disagree" in capsys.readouterr().err
+    assert nds("mark", own_run, write_shapes(tmp_path / "a.gpkg", [MISSED], stress=[1], Reason=["ponding"])) == 2
+    assert "'reason' may hold one ('ponding')" in capsys.readouterr().err
+    assert nds("mark", own_run, write_shapes(tmp_path / "b.gpkg", [MISSED], stress=[1], scout=["Jo"])) == 0
+
+
+def test_every_part_of_a_collection_is_marked_and_other_is_no_nutrient(own_run, tmp_path):
+    both = shapely.GeometryCollection([MISSED, spot(*LARGEST)])
+    assert nds("mark", own_run, write_notes(tmp_path / "notes.gpkg", (both, 1, "Other"))) == 0
+    assert share_at(120, exported(rezoned(own_run)), patch_at(own_run, *LARGEST) | MISSED) == 0
+
+
+def test_every_row_of_a_geopackage_counts_whatever_number_it_has_stored(own_run):
+    notes = write_notes(own_run / "marks.gpkg", (MISSED, 1, None), (patch_at(own_run, *LARGEST), 0, None))
+    with closing(sqlite3.connect(notes)) as database, database:
+        database.execute("UPDATE gpkg_ogr_contents SET feature_count = 1")
+    assert share_at(120, exported(rezoned(own_run)), patch_at(own_run, *LARGEST)) == 0
+
+
+@pytest.mark.parametrize("boom", [24, 36])
+def test_small_confirmed_spots_are_treated_by_a_whole_boom_too(boom, own_run, tmp_path):
+    spots = [spot(140 + 7 * step, 140 + 27 * step).buffer(5) for step in range(5)]
+    assert nds("mark", own_run, write_notes(tmp_path / "notes.gpkg", *((shape, 1, "N") for shape in spots))) == 0
+    path = exported(rezoned(own_run, "--boom", boom, "--base-rate", 20))
+    assert min(share_at(120, path, shape) for shape in spots) > 0.45
+
+
+def test_zones_that_no_field_could_check_say_so(own_run, tmp_path, capsys):
+    assert exported(write_shapes(tmp_path / "bare.gpkg", [MISSED], rate=[100], unit=["L/ha"]))
+    assert "belong to no field" in capsys.readouterr().out

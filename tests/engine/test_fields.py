@@ -1,10 +1,14 @@
 """What a field remembers from run to run."""
 
+import errno
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 import shapely
 
+from nds_plugin.engine.export import deliver
 from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.records.field import Field
 from nds_plugin.records.log import ground_file, read_log
@@ -164,3 +168,40 @@ def test_a_small_variety_block_stays_field_in_later_runs(farm, tmp_path):
     first = read_run(farm("first", "--boundary", blocks)).zoning
     second = read_run(farm("second")).zoning
     assert (second.field_ha, second.unseen_ha) == pytest.approx((first.field_ha, first.unseen_ha), abs=0.001)
+
+
+def test_zones_beyond_a_boundary_that_has_since_been_corrected_are_asked_about(farm, tmp_path, capsys):
+    first = farm("first", "--boundary", write_shapes(tmp_path / "wide.gpkg", [BOUNDARY]))
+    second = farm("second", "--boundary", write_shapes(tmp_path / "right.gpkg", [box(60, 10, 260, 120)]))
+    assert (export(first)[0], export(second)[0]) == (2, 0)
+    assert "outside the field's present boundary" in capsys.readouterr().err
+
+
+def test_zones_in_a_copy_of_the_farm_are_held_against_that_copy(farm, tmp_path):
+    farm("first")
+    copy = shutil.copytree(farm.home, tmp_path / "copy")
+    assert nds("mark", copy / "first", write_notes(tmp_path / "notes.gpkg", (spot(205, 150), 0, None))) == 0
+    assert export(Path(shutil.copy(copy / "first/zones.gpkg", copy)).parent)[0] == 2
+
+
+def test_a_prescription_that_is_logged_during_another_export_stops_that_one(farm, monkeypatch, capsys):
+    first = farm("first")
+    second = farm("second", *LATER)
+
+    def export_meanwhile(_):
+        monkeypatch.undo()
+        assert export(first)[0] == 0
+
+    monkeypatch.setattr(deliver, "flush", export_meanwhile)
+    assert (export(second)[0], len(read_log(Field(farm.home / "North")))) == (2, 1)
+    assert "has just been exported" in capsys.readouterr().err
+
+
+def test_a_full_disk_under_the_field_is_called_that(farm, monkeypatch, capsys):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "full")
+
+    assert export(farm("first"))[0] == 0
+    monkeypatch.setattr(os, "fsync", fail)
+    assert nds("log", farm.home / "North", "--not-applied", 1) == 2
+    assert "North is full" in capsys.readouterr().err

@@ -10,10 +10,12 @@ from nds_plugin.agronomy.machines import Limits, Machine
 from nds_plugin.agronomy.products import Product
 from nds_plugin.agronomy.units import UNITS
 from nds_plugin.engine.pipeline import run
+from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Note
 from nds_plugin.layers import results, runs
 from nds_plugin.layers.inputs import layer_file
+from nds_plugin.records.field import Field
 from nds_plugin.records.log import read_log
 from nds_plugin.reports.cab_sheet import rates_layer
 from nds_plugin.ui.card_dialog import card_text
@@ -182,3 +184,69 @@ def test_the_cab_sheet_draws_the_rates_that_read_back_and_the_log_can_be_correct
     dialog.list.item(0).setCheckState(Qt.CheckState.Unchecked)
     dialog.reject()
     assert [entry.is_applied for entry in read_log(dock.zones.field())] == [False]
+
+
+def test_the_dock_does_not_mark_while_the_marks_are_being_edited(dock, parcels):
+    click(dock, dock.maps.detect)
+    (marks,) = runs.showing(dock.zones.field().marks_file)
+    marks.startEditing()
+    mark(dock, 205, 150)
+    assert "stop editing" in dock.activity.message.plain
+    marks.rollBack()
+    assert marks.featureCount() == 0
+
+
+def test_settings_that_are_typed_for_the_next_field_go_to_that_field_alone(dock, parcels):
+    boxes = dock.zones.settings.numbers
+    type_into(boxes["heading_deg"], "90")
+    type_into(boxes["check_strips"], "1")
+    click(dock, dock.maps.detect)
+    east = dock.zones.field()
+    assert (east.record.guidance.heading_deg, len(east.record.guidance.strips)) == (90, 1)
+    parcels.selectByIds([1])
+    wait_for(lambda: dock.flights.field.name == "West")
+    assert (dock.zones.layer, boxes["heading_deg"].text()) == (None, "")
+    type_into(boxes["heading_deg"], "10")
+    click(dock, dock.maps.detect)
+    assert dock.zones.field().record.guidance.heading_deg == 10
+    assert Field(east.folder).record.guidance == east.record.guidance
+
+
+def test_picking_a_field_turns_to_its_zones_and_it_cannot_take_anothers_name(dock, parcels):
+    click(dock, dock.maps.detect)
+    parcels.selectByIds([1])
+    click(dock, dock.maps.detect)
+    dock.flights.boundary.setLayer(None)
+    dock.flights.field.setCurrentIndex(dock.flights.field.findText("East"))
+    dock.flights.field.chosen.emit()
+    settle(dock)
+    assert dock.zones.field().name == "East"
+    dock.export.rates.unit.setCurrentText("L/ha")
+    type_into(dock.export.rates.stress[0], "100")
+    dialog = review(dock)
+    dialog.names["field"].setText("west")
+    dialog.buttons.accepted.emit()
+    assert "Another field is named west" in dialog.problem.plain
+    dialog.reject()
+
+
+def test_a_rate_that_was_typed_into_a_zone_never_takes_a_unit_unasked(dock, parcels):
+    click(dock, dock.maps.detect)
+    zones = dock.zones.layer
+    zones.startEditing()
+    zone = next(zones.getFeatures("class = 'stress'"))
+    zones.changeAttributeValue(zone.id(), zones.fields().indexOf("rate"), 40.0)
+    zones.commitChanges()
+    dock.export.rates.unit.setCurrentText("gal/ac")
+    type_into(dock.export.rates.stress[0], "10")
+    dialog = review(dock)
+    assert "would be applied as up to 40 gal/ac" in dialog.questions.plain
+    dialog.reject()
+
+
+def test_an_unclear_number_is_still_refused_in_other_units(dock):
+    settings = dock.zones.settings
+    type_into(settings.numbers["setback_m"], "1,2,3")
+    settings.units.setCurrentIndex(1)
+    with pytest.raises(NdsError):
+        settings.read()

@@ -88,6 +88,13 @@ def collect(field: Field, crs: CRS, *runs: RunFolder) -> None:
             _collect_from(run, field, crs)
 
 
+def pass_on(earlier: Field, heir: Field, ground: shapely.Geometry, crs: CRS) -> None:
+    """Gives `heir` the marks on the `ground` that it takes over, within `Field.changing`."""
+    marks = rules.read_marks(earlier.marks_file, crs)
+    marks = Features(shapely.intersection(marks.geometries, ground), crs, marks.columns).areas()
+    _store(heir, rules.overlaid(marks, rules.read_marks(heir.marks_file, crs)))
+
+
 def _collect_from(run: RunFolder, field: Field, crs: CRS) -> None:
     marks = _read(run.path / MARKS_FILE, run, crs)
     sources = rules.digests(marks, "stress", "cause")

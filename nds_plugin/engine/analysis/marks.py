@@ -1,6 +1,7 @@
 """What scouts found. A mark is a polygon whose `stress` is 1 where fertiliser is needed, and 0 where it is not."""
 
 import hashlib
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,15 @@ from numpy.typing import NDArray
 from pyproj import CRS
 
 from nds_plugin.agronomy.causes import is_treatable, plain_cause
-from nds_plugin.engine.geo.vectors import Features, Geometries, polygonal, read_features
+from nds_plugin.engine.geo.arrays import Integers
+from nds_plugin.engine.geo.vectors import Features, Geometries, polygonal, read_features, reproject
 from nds_plugin.jobs.errors import NdsError
 
 POINT_RADIUS_M = 5  # about a phone's error
 SLIVER_M2 = 1
 NO_PATCHES = np.empty(0, object)
 _CONFIRMED = ("1", "1.0", "1,0", "true", "yes")
+_CAUSE_COLUMN = re.compile("caus|reason|why|diagnos|problem|issue|finding|observ|comment|remark|descr|^notes?$")
 _RULED_OUT = ("0", "0.0", "0,0", "false", "no")
 
 
@@ -36,14 +39,15 @@ def read_marks(path: Path, crs: CRS, kind: str = "Polygon", patches: Geometries 
 
 def with_verdicts(notes: Features, source: str) -> Features:
     """Notes with a plain `cause`, and a `stress` of 1 only where that cause is one that fertiliser can cure."""
+    notes = _without_mixtures(notes)
     count = len(notes.geometries)
     verdicts = [str(value).strip().lower() for value in notes.columns.get("stress", [None] * count)]
     if not set(verdicts) <= {*_CONFIRMED, *_RULED_OUT}:
         raise NdsError(f"Every note in {source} needs a 'stress' of 1 (confirmed) or 0 (ruled out): fill it in.")
     if (shapely.get_dimensions(notes.geometries) == 1).any():
         raise NdsError(f"{source} holds lines, which mark no ground: draw the notes as points or polygons.")
-    if "cause" not in notes.columns and (near := [name for name in notes.columns if "cause" in name]):
-        raise NdsError(f"{source} has a column '{near[0]}' but none named 'cause': rename it.")
+    if "cause" not in notes.columns:
+        _require_no_cause_elsewhere(notes.take(np.isin(verdicts, _CONFIRMED)), source)
     causes = [plain_cause(cause) for cause in notes.columns.get("cause", [""] * count)]
     stress = [verdict in _CONFIRMED and is_treatable(cause) for verdict, cause in zip(verdicts, causes, strict=True)]
     columns = {"stress": np.array(stress, np.int32), "cause": np.array(causes, object)}
@@ -51,16 +55,14 @@ def with_verdicts(notes: Features, source: str) -> Features:
 
 
 def on_ground(notes: Features, patches: Geometries, earlier: Geometries) -> Features:
-    """Notes as polygons. A point is a verdict on the patch that it lies in, and on any `earlier` mark that it lies in.
-
-    A point in neither stands for the ground round it.
-    """
+    """Notes as polygons. A point is a verdict on its patch or, with none, on the ground round it."""
     is_point = shapely.get_dimensions(notes.geometries) == 0
     drawn = notes.take(~is_point).areas()
     if not is_point.any():
         return drawn
     points, rows = shapely.get_parts(notes.geometries[is_point], return_index=True)
     pointed = notes.take(np.flatnonzero(is_point)[rows])
+    _require_agreement(points, pointed.columns["stress"], drawn)
     alike = defaultdict(list)
     for row, point in enumerate(points):
         ground = ground_at(point, patches, earlier) or point.buffer(POINT_RADIUS_M)
@@ -71,14 +73,14 @@ def on_ground(notes: Features, patches: Geometries, earlier: Geometries) -> Feat
 
 
 def ground_at(point: shapely.Point, patches: Geometries, earlier: Geometries) -> shapely.Geometry | None:
-    """The marks that hold `point`, and as much of its patch as other marks leave; None if there is neither."""
-    holds = shapely.intersects(earlier, point)
-    pieces = list(earlier[holds])
-    near = patches[shapely.dwithin(patches, point, 0 if holds.any() else POINT_RADIUS_M)]
-    if len(near):
-        patch = near[shapely.distance(near, point).argmin()]
-        pieces.append(patch - shapely.union_all(earlier[~holds]))
-    return polygonal(shapely.union_all(pieces)) if pieces else None
+    """The patch at `point`, less the `earlier` marks on other parts of it; None if no patch is near."""
+    near = patches[shapely.dwithin(patches, point, POINT_RADIUS_M)]
+    if not len(near):
+        return None
+    patch = near[shapely.distance(near, point).argmin()]
+    _, in_patch = shapely.get_coordinates(shapely.shortest_line(point, patch))
+    elsewhere = earlier[~shapely.dwithin(earlier, shapely.Point(in_patch), 0.05)]
+    return polygonal(patch - shapely.union_all(elsewhere))
 
 
 def overlaid(earlier: Features, new: Features) -> Features:
@@ -118,14 +120,43 @@ def digests(marks: Features, *columns: str) -> list[str]:
     return [hashlib.sha256(repr(row).encode()).hexdigest()[:12] for row in rows]
 
 
+def _without_mixtures(notes: Features) -> Features:
+    """Each part of a collection becomes a note, since it may hold both points and polygons."""
+    is_mixed = shapely.get_type_id(notes.geometries) == shapely.GeometryType.GEOMETRYCOLLECTION
+    parts, rows = shapely.get_parts(notes.geometries[is_mixed], return_index=True)
+    return joined(notes.take(~is_mixed), Features(parts, notes.crs, notes.take(is_mixed).take(rows).columns))
+
+
+def _require_no_cause_elsewhere(confirmed: Features, source: str) -> None:
+    """A blank cause is treated, so one that was written in another column must not be passed over."""
+    for name in filter(_CAUSE_COLUMN.search, confirmed.columns):
+        if cause := next(filter(None, map(plain_cause, confirmed.columns[name])), None):
+            raise NdsError(
+                f"{source} has no column named 'cause', and '{name}' may hold one ('{cause}'):"
+                " rename it, or add an empty column named 'cause'."
+            )
+
+
+def _require_agreement(points: Geometries, stress: Integers, drawn: Features) -> None:
+    """Of points with the polygons that they lie in."""
+    point_rows, drawn_rows = shapely.STRtree(drawn.geometries).query(points, predicate="intersects")
+    differing = point_rows[stress[point_rows] != drawn.columns["stress"][drawn_rows]]
+    if len(differing):
+        raise _disagreement(points[differing], drawn.crs)
+
+
+def _disagreement(points: Geometries, crs: CRS) -> NdsError:
+    longitude, latitude = shapely.get_coordinates(reproject(points, crs, 4326))[0]
+    return NdsError(
+        f"The notes at {latitude:.5f}, {longitude:.5f} disagree on whether to treat that ground:"
+        " draw each as a polygon of its own, or keep one."
+    )
+
+
 def _one_verdict(notes: Features) -> Features:
     """Of several points in one patch."""
     if len(set(notes.columns["stress"])) > 1:
-        longitude, latitude = shapely.get_coordinates(notes.to_crs(4326).geometries)[0]
-        raise NdsError(
-            f"The notes in the patch at {latitude:.5f}, {longitude:.5f} disagree on whether to treat it:"
-            " draw each as a polygon, or keep one."
-        )
+        raise _disagreement(notes.geometries, notes.crs)
     cause = ", ".join(filter(None, dict.fromkeys(notes.columns["cause"])))
     first = notes.take(np.array([0]))
     return Features(first.geometries, first.crs, first.columns | {"cause": np.array([cause], object)})

@@ -100,7 +100,11 @@ def do_field(work: Work, settings: BatchSettings) -> Outcome:
 def _do(work: Work, settings: BatchSettings) -> Outcome:
     runs = settings.out / RUNS_FOLDER
     stem = f"{work.stem}-{_digest(work, settings)}"
-    current = _current_run(Field(work.field), stem)
+    field = Field(work.field)
+    if field.name not in ("", work.name):  # or its sprayer files would bear another parcel's name
+        with field.changing():
+            field.save(names=replace(field.record.names, field=work.name))
+    current = _current_run(field, stem)
     folder = runs / (current.name if current else free_stem(stem, runs))
     if not current:
         _map(work, settings, folder)

@@ -63,7 +63,15 @@ def deliver(job: ExportJob, staging: Path) -> Export:
     logged = None
     origin = checked.origin
     if origin.run and origin.field:
-        logged = log_export(prescription, applied, origin.run, origin.field, format=job.format, file=job.out / files[0])
+        logged = log_export(
+            prescription,
+            applied,
+            origin.run,
+            origin.field,
+            format=job.format,
+            file=job.out / files[0],
+            since=checked.next_number,
+        )
     return Export(files, prescription.add_up(applied), prescription.names, notices, checked.questions, logged)
 
 

@@ -12,6 +12,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from nds_plugin.engine.geo.vectors import Features, write_polygons
 from nds_plugin.jobs.errors import WriteError
+from nds_plugin.records.disk import write_error
 
 WAIT_S = 20
 
@@ -35,14 +36,18 @@ def replace_polygons(features: Features, path: Path, layer: str) -> None:
     """
     with TemporaryDirectory(prefix=".nds-draft-", dir=path.parent) as folder:
         draft = Path(folder, path.name)
-        if not path.exists():
+        is_new = not path.exists()
+        try:
+            if not is_new:
+                _copy(path, draft)
+                layer = next((name for name, geometry in pyogrio.list_layers(draft) if geometry), layer)
             write_polygons(features, draft, layer=layer)
+        except (DataSourceError, DataLayerError) as error:
+            raise write_error(error, path.parent) from error
+        if is_new:
             draft.rename(path)
-            return
-        _copy(path, draft)
-        own_name = next((name for name, geometry in pyogrio.list_layers(draft) if geometry), layer)
-        write_polygons(features, draft, layer=own_name)
-        _copy(draft, path)
+        else:
+            _copy(draft, path)
 
 
 def _copy(source: Path, target: Path) -> None:

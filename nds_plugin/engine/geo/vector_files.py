@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -129,10 +130,13 @@ def _read_layer(file: Path, layer: str, name: str) -> Features:
 def _read_in_true_encoding(file: Path, layer: str) -> Any:
     """What a shapefile declares is often wrong, while text that is valid as UTF-8 is hardly ever anything else."""
     likely = ("UTF-8", None, "cp1252") if file.suffix.lower() == ".shp" else (None, "cp1252")
+    # A GeoPackage's stored count of rows can be too low, and pyogrio stops there. A filter has them counted afresh.
+    where = "1 = 1" if file.suffix.lower() == ".gpkg" else None
+    read = partial(pyogrio.raw.read, _address(file), layer=layer, where=where, force_2d=True)
     for encoding in likely:
         with suppress(UnicodeDecodeError):
-            return pyogrio.raw.read(_address(file), layer=layer, encoding=encoding, force_2d=True)
-    return pyogrio.raw.read(_address(file), layer=layer, encoding="ISO-8859-1", force_2d=True)
+            return read(encoding=encoding)
+    return read(encoding="ISO-8859-1")
 
 
 @contextmanager

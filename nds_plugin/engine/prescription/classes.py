@@ -40,7 +40,9 @@ def classify(stress: StressMap, cells: Cells, settings: ZoneSettings) -> tuple[I
     confirmed = share(stress.confirmed)
     ruled_out = share(stress.ruled_out)
     is_vetoed = (ruled_out >= DECIDING_SHARE * field_share) & (ruled_out >= confirmed)
-    treat = in_field & ~unseen & ~is_vetoed & (stressed >= DECIDING_SHARE * field_share)
+    is_treatable = in_field & ~unseen & ~is_vetoed
+    treat = is_treatable & (stressed >= DECIDING_SHARE * field_share)
+    treat |= is_treatable & _passed_over(confirmed, treat)
     treat &= ~_small(treat, area_ha, settings.min_area_ha, spared=confirmed > 0)
     pinholes = _small(in_field & ~treat & ~unseen, area_ha, settings.min_area_ha, spared=ruled_out > 0)
     treat = ndimage.binary_propagation(treat, mask=treat | pinholes)
@@ -60,6 +62,14 @@ def _with_margin(stress: StressMap, settings: ZoneSettings) -> Mask:
         return stressed
     near = ndimage.distance_transform_edt(~stressed) * math.sqrt(stress.pixel_ha * 10_000) <= settings.margin_m
     return np.asarray(near & stress.valid & ~stress.ruled_out)
+
+
+def _passed_over(confirmed: Floats, treat: Mask) -> Mask:
+    """The main cells of each confirmed spot that is too small for any cell to be treated for its sake."""
+    spots, count = ndimage.label(confirmed > 0)
+    numbers = np.arange(count + 1)
+    is_left_out = ndimage.sum(confirmed * treat, spots, numbers) < ndimage.sum(confirmed, spots, numbers) / 2
+    return np.asarray(is_left_out[spots] & (confirmed >= ndimage.maximum(confirmed, spots, numbers)[spots] / 2))
 
 
 def _small(chosen: Mask, area_ha: Floats, min_area_ha: float, spared: Mask) -> Mask:

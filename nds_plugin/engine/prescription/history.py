@@ -10,6 +10,7 @@ from nds_plugin.engine.analysis.marks import joined
 from nds_plugin.engine.geo.geopackage import replace_polygons
 from nds_plugin.engine.geo.vectors import Features, read_polygons
 from nds_plugin.engine.prescription.prescription import Prescription
+from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.notices import ExportNotice, Notice, Question
 from nds_plugin.records import log
 from nds_plugin.records.field import Field
@@ -18,12 +19,14 @@ from nds_plugin.records.run import RunFolder
 LEAST_OVERLAP_M2 = 30  # one cell of the usual machine
 
 
-def earlier_doses(prescription: Prescription, run: RunFolder, field: Field) -> Iterator[Notice]:
+def earlier_doses(prescription: Prescription, run: RunFolder, field: Field, since: int = 1) -> Iterator[Notice]:
     """A question for each prescription that has treated this ground this season, from another flight.
 
     Those from the same flight are taken for other versions of this one, and the latest gets a notice.
+    Only those from the number `since` on count.
     """
-    entries = [entry for entry in log.read_log(field) if entry.is_applied and entry.visit.shares_season_with(run.visit)]
+    entries = [entry for entry in log.read_log(field) if entry.is_applied and entry.number >= since]
+    entries = [entry for entry in entries if entry.visit.shares_season_with(run.visit)]
     if not entries:
         return
     treated = prescription.ground(prescription.is_treated)
@@ -52,16 +55,19 @@ def earlier_doses(prescription: Prescription, run: RunFolder, field: Field) -> I
 
 
 def log_export(
-    prescription: Prescription, applied: Features, run: RunFolder, field: Field, *, format: str, file: Path
+    prescription: Prescription, applied: Features, run: RunFolder, field: Field, *, format: str, file: Path, since: int
 ) -> Path:
     """Logs the rates that read back, beside the zones that get none, and returns that file.
 
     It is done before the files reach the stick: a dose that is logged in vain only raises a question.
+    Entries from the number `since` on were made after the review, by another export at the same time.
     """
     untreated = prescription.zones.take(~prescription.is_treated)
     treated = applied.take(applied.columns["rate"] > 0)
     ground = joined(untreated, treated.labelled({"class": "treated"}))
     with field.changing():
+        if any(dose.is_a(*Question) for dose in earlier_doses(prescription, run, field, since)):
+            raise NdsError("Another prescription for this ground has just been exported: check the log, and try again.")
         number = log.next_number(field)
         path = log.ground_file(field, number)
         path.parent.mkdir(exist_ok=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import shapely
@@ -14,13 +15,14 @@ from nds_plugin.engine.geo.vectors import Features, read_polygons
 from nds_plugin.engine.prescription.history import earlier_doses
 from nds_plugin.engine.prescription.origin import Origin, find_origin
 from nds_plugin.engine.prescription.prescription import Prescription
-from nds_plugin.engine.prescription.staleness import require_guidance_kept, require_marks_followed
+from nds_plugin.engine.prescription.staleness import require_guidance_kept, require_marks_followed, treated_outside
 from nds_plugin.engine.prescription.whole_boom import is_by_section, widened
-from nds_plugin.engine.prescription.zones_file import make_prescription, with_rate_column
+from nds_plugin.engine.prescription.zones_file import make_prescription, rates_without_unit, with_rate_column
 from nds_plugin.jobs import zoning
 from nds_plugin.jobs.errors import HighDoseError, QuestionError
 from nds_plugin.jobs.notices import ExportNotice, Notice, Question
 from nds_plugin.jobs.requests import ExportJob
+from nds_plugin.records.log import next_number
 
 HIGH_NITROGEN_KG_HA = 200  # rescue doses are 35 to 80, and the optimum after a severe loss has been near 196
 HIGH_PRODUCT_PER_HA = 500  # L or kg of an unknown product: about as much nitrogen, were it UAN or urea
@@ -36,6 +38,7 @@ class Review:
     origin: Origin
     notices: tuple[Notice, ...]
     questions: tuple[Notice, ...]
+    next_number: int  # in the field's log, before that was read
 
     def require_answers(self, job: ExportJob) -> None:
         """Refuses an export whose questions have not all had a yes."""
@@ -55,6 +58,7 @@ def review(job: ExportJob) -> Review:
     origin = find_origin(zones, *filter(None, (job.zones, job.original)))
     names = job.names.filled_from(origin.field.record.names) if origin.field else job.names
     prescription = make_prescription(_in_metres(zones, origin), name, job.rates, names)
+    number = next_number(origin.field) if origin.field else 1
     verdicts = Verdicts(no_marks(prescription.zones.crs), ())
     if origin.run and origin.field:
         verdicts = verdicts_for(origin.run, origin.field, prescription.zones.crs)
@@ -67,12 +71,14 @@ def review(job: ExportJob) -> Review:
             remarks.append(ExportNotice.WIDENED(boom=origin.record.settings.boom_m))
         else:
             remarks.append(Question.BY_SECTION())
-    if origin.is_lost:
-        remarks.append(Question.RUN_LOST(zones=name))
+    if job.is_unit_carried_over and (typed := rates_without_unit(zones)).any():
+        remarks.append(Question.UNIT_ASSUMED(rate=prescription.product.describe(typed.max(), prescription.unit)))
+    remarks += _on_whereabouts(job.original or job.zones, origin)
     remarks += [*_on_rates(prescription), *_on_scouting(prescription, verdicts.marks), *verdicts.notices]
     remarks += _on_origin(prescription, origin)
     questions = tuple(remark for remark in remarks if remark.is_a(*Question))
-    return Review(prescription, origin, tuple(remark for remark in remarks if remark not in questions), questions)
+    notices = tuple(remark for remark in remarks if remark not in questions)
+    return Review(prescription, origin, notices, questions, number)
 
 
 def _in_metres(zones: Features, origin: Origin) -> Features:
@@ -124,9 +130,20 @@ def _on_scouting(prescription: Prescription, marks: Features) -> Iterator[Notice
             )
 
 
+def _on_whereabouts(zones: Path, origin: Origin) -> Iterator[Notice]:
+    if origin.is_lost:
+        yield Question.RUN_LOST(zones=zones.name)
+    elif not (origin.run and origin.field):
+        yield ExportNotice.NO_FIELD()
+    elif zones.resolve().parent != origin.run.path.resolve():
+        yield ExportNotice.FIELD_ELSEWHERE(folder=str(origin.field.folder.resolve()))
+
+
 def _on_origin(prescription: Prescription, origin: Origin) -> Iterator[Notice]:
     if origin.run and origin.field:
         yield from earlier_doses(prescription, origin.run, origin.field)
+        if size := treated_outside(prescription, origin.field.record):
+            yield Question.OUTSIDE_BOUNDARY(size=size)
     if origin.run and (record := origin.run.record):
         if record.ahead:
             yield ExportNotice.FORECAST(days=record.days_ahead)

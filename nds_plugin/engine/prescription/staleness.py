@@ -2,6 +2,7 @@
 
 import numpy as np
 import shapely
+from pyproj import CRS
 
 from nds_plugin.engine.analysis.marks import digests, ground_of
 from nds_plugin.engine.geo.vectors import Features, Geometries
@@ -9,7 +10,7 @@ from nds_plugin.engine.prescription.cells import from_wgs84
 from nds_plugin.engine.prescription.prescription import Prescription
 from nds_plugin.jobs import options, zoning
 from nds_plugin.jobs.errors import StaleZonesError
-from nds_plugin.records.field import Guidance
+from nds_plugin.records.field import FieldRecord, Guidance
 from nds_plugin.records.zones import ZonesRecord
 
 FRINGE_M = 3  # zones follow a mark only to within a cell, so thin strips that go against it are no sign
@@ -53,6 +54,24 @@ def require_guidance_kept(prescription: Prescription, guidance: Guidance) -> Non
                 size=shapely.area(overlap).sum() / 10_000,
                 name=name,
             )
+
+
+def present_ground(field: FieldRecord, crs: CRS) -> shapely.Geometry:
+    """The field's outline, less what other parcels have taken over."""
+    own, ceded = (shapely.make_valid(from_wgs84(parts, crs)) for parts in (field.outline, field.ceded))
+    return shapely.union_all(own) - shapely.union_all(ceded)
+
+
+def treated_outside(prescription: Prescription, field: FieldRecord) -> float:
+    """The hectares that get product beyond the boundary that the field has now, which may have been corrected."""
+    if field.boundary is None:
+        return 0
+    outline = present_ground(field, prescription.zones.crs)
+    shapely.prepare(outline)
+    treated = prescription.zones.geometries[prescription.is_treated]
+    outside = shapely.difference(treated[~shapely.contains(outline, treated)], outline)
+    is_wide = ~shapely.is_empty(shapely.buffer(outside, -TOLERANCE_M))
+    return float(shapely.area(outside[is_wide]).sum()) / 10_000
 
 
 def _contradicted(marked: Geometries, against: shapely.Geometry) -> float:

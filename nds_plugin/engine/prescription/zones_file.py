@@ -33,6 +33,12 @@ def with_rate_column(zones: Features, column: str, name: str) -> Features:
     return Features(zones.geometries, zones.crs, zones.columns | {"rate": rates})
 
 
+def rates_without_unit(zones: Features) -> Floats:
+    """The rates that were typed into our own zones, if those were drawn with no unit."""
+    rates = zones.columns["rate"]
+    return rates[:0] if _stored(zones, "unit") else rates[rates > 0]
+
+
 def make_prescription(zones: Features, name: str, rates: Rates, names: Names) -> Prescription:
     """From the zones of the file `name`, in UTM. A zone's own rate is kept, and `rates` fills in the rest."""
     classes = np.array(zone_classes(zones), object)
