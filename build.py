@@ -2,6 +2,7 @@
 
 python3 build.py demo         Run the main job on a simulated field
 python3 build.py test [ARGS]  Linter, type checker, import rules and tests; with ARGS, just pytest ARGS
+python3 build.py wine [ARGS]  The engine's tests on Windows' Python, under Wine
 python3 build.py zip          Write the installable plugin to dist/
 python3 build.py qgis         Open QGIS with the plugin and the demo field
 python3 build.py strings      Write the text to translate to dist/, as a Qt Linguist file
@@ -29,6 +30,7 @@ PACKAGE = "nds_plugin"
 WHEEL_ONLY = ("lab", "engine/cli")  # QGIS runs neither
 WINDOWS = os.name == "nt"
 PYTHON = ENV / ("python.exe" if WINDOWS else "bin/python")
+INSTALLER = TOOLS / ("Scripts/python.exe" if WINDOWS else "bin/python")
 # A fresh profile would otherwise go online for fonts, news and updates.
 QUIET_PROFILE = """\
 [core]
@@ -74,9 +76,8 @@ def ensure_environment() -> None:
     print(f"Making the environment in {ENV}; this takes a few minutes.", flush=True)
     shutil.rmtree(ENV, ignore_errors=True)
     venv.create(TOOLS, with_pip=True, clear=True)
-    installer = TOOLS / ("Scripts/python.exe" if WINDOWS else "bin/python")
-    call(installer, "-m", "pip", "install", "--quiet", "py-rattler==0.30.0")
-    call(installer, __file__, "install-conda-packages")
+    call(INSTALLER, "-m", "pip", "install", "--quiet", "py-rattler==0.30.0")
+    call(INSTALLER, __file__, "install-conda-packages")
     call(PYTHON, "-m", "pip", "install", "--quiet", *requirements(6), env=activated())
     call(PYTHON, "-m", "pip", "install", "--quiet", "--no-deps", "--editable", ROOT, env=activated())
     stamp.write_text(wanted)
@@ -196,6 +197,9 @@ def main(arguments: list[str]) -> None:
             run("nds", "demo", *options)
         case ["test", *options]:
             test(options)
+        case ["wine", *options]:
+            ensure_environment()
+            call(INSTALLER, ROOT / "tests/wine.py", *options, env=activated())
         case ["zip"]:
             print(make_zip())
         case ["strings"]:

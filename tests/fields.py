@@ -1,5 +1,7 @@
 """Making and comparing rasters and polygons for tests."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +30,13 @@ def nds(*arguments):
     with pytest.raises(SystemExit) as stop:
         main([str(argument) for argument in arguments])
     return stop.value.code
+
+
+def gdal(program, *arguments, cwd=None):
+    """Runs one of GDAL's own programs, which the engine's wheels lack."""
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+    subprocess.run([program, *arguments], cwd=cwd, check=True, capture_output=True)
 
 
 def flights(paths, **settings):

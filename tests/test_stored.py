@@ -6,12 +6,10 @@ import shutil
 import pytest
 import shapely
 import torch
-from qgis.core import QgsVectorLayer
 
 from nds_plugin.engine.geo.vectors import read_features, read_polygons
 from nds_plugin.engine.models.files import load_model
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.layers.runs import zones_note
 from nds_plugin.records.field import field_of
 from nds_plugin.records.run import RunFolder, read_run
 from tests.fields import STORED, ground, nds
@@ -23,13 +21,6 @@ def test_a_version_1_run_opens():
     run = read_run(V1)
     assert run.summary == "Forecast for 2026-07-24: 2.10 ha in 3 patches, 12.4% of the field."
     assert (run.flights[0].bands, run.zoning.settings.boom_m) == ((3, 2, 1), 36)
-
-
-def test_a_version_1_zones_layer_opens(qgis_app):
-    layer = QgsVectorLayer("Polygon", "zones", "memory")
-    layer.setCustomProperty("nds/v1/zones", (V1 / "zones_note.json").read_text())
-    note = zones_note(layer)
-    assert (note.zoning, note.no_spray_layers) == (read_run(V1).zoning, ("ditch_1",))
 
 
 @pytest.mark.parametrize(

@@ -14,11 +14,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from qgis.core import QgsNetworkAccessManager
-from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtCore import QStorageInfo, QUrl
 from qgis.PyQt.QtNetwork import QNetworkProxy
 
 from nds_plugin.bundled import RESOURCES
-from nds_plugin.installer import uv
+from nds_plugin.installer import runtime, uv
 from nds_plugin.jobs.errors import NdsError, remedy
 from nds_plugin.jobs.results import Diagnosis, Progress
 from nds_plugin.records.disk import require_space
@@ -30,6 +30,9 @@ PYTHON = "3.12"
 OTHER_PYTHONS = ">=3.11,<3.14"
 OLDEST_DRIVER = 560
 OLDEST_CAPABILITY = 7.5
+BLACKWELL = 10.0  # the capability from which a GPU, such as an RTX 50, needs CUDA 13
+OLDEST_BLACKWELL_DRIVER = 580  # with an older one, uv picks a torch that cannot run on it
+_WITHOUT_LINKS = ("exfat", "fat", "fat32", "msdos", "vfat")
 _ENVIRONMENTS = ("a", "b")  # the one in use is left alone until its successor works
 _UV_FOLDER = f"uv-{uv.VERSION}"
 _OURS = (*_ENVIRONMENTS, "cache", "python", _UV_FOLDER)
@@ -63,14 +66,17 @@ def install(plan: Plan, examine: Callable[[Path], Diagnosis], report: Report, is
     folder = next(plan.home / name for name in _ENVIRONMENTS if plan.home / name != environment_in_use(plan.home))
     python = python_in(folder)
     watch = _Watch(plan, report, is_cancelled)
+    borrowed = runtime.find_runtime()
     try:
         plan.home.mkdir(parents=True, exist_ok=True)
+        _require_links(plan.home)
         shutil.rmtree(folder, ignore_errors=True)
         require_space(plan.home, round(plan.disk_gb * 1e9) - _size(plan.home / "cache"))
         program = uv.fetch(plan.home / _UV_FOLDER, plan.wheels, plan.proxy, watch.stage("Getting the installer"))
         _make_environment(program, folder, plan, watch.stage("Getting Python"))
         libraries = "--requirements", PINS, "--only-binary", ":all:", "--compile-bytecode", *_sources(plan)
         uv.run([program, "pip", "install", "--python", python, *libraries], _variables(plan), watch.stage("Installing"))
+        runtime.lend(borrowed, folder)
     except (uv.CommandError, OSError) as error:
         raise NdsError(f"The engine was not set up ({_gist(str(error))}): {remedy(str(error))}.") from error
     report(Progress("Trying the model", 0.95))
@@ -105,7 +111,8 @@ def suitable_card() -> str | None:
         return None
     gpus = re.findall(r"^(\d+)[\d.]*, (\d+\.\d+), (.+)$", listed, re.MULTILINE)
     for driver, capability, name in gpus:
-        if int(driver) >= OLDEST_DRIVER and float(capability) >= OLDEST_CAPABILITY:
+        oldest_driver = OLDEST_BLACKWELL_DRIVER if float(capability) >= BLACKWELL else OLDEST_DRIVER
+        if int(driver) >= oldest_driver and float(capability) >= OLDEST_CAPABILITY:
             return str(name)
     return None
 
@@ -145,6 +152,13 @@ class _Watch:
                 measured = time.monotonic()
 
         return tick
+
+
+def _require_links(home: Path) -> None:
+    """uv cannot work on a disk without them, and fails late and obscurely."""
+    kind = bytes(QStorageInfo(str(home)).fileSystemType()).decode()
+    if kind.lower() in _WITHOUT_LINKS:
+        raise NdsError(f"{home} is on a disk formatted as {kind}, which cannot hold the engine: choose another disk.")
 
 
 def _make_environment(program: Path, folder: Path, plan: Plan, tick: uv.Tick) -> None:

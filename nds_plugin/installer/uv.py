@@ -43,6 +43,7 @@ HASHES = {
         "c0f7e2b46e4c503f9497c0f41bba3570aa233685db814cd011225118f2d72b6a",  # pragma: allowlist secret
     ),
 }
+OLDEST_DARWIN = 23  # macOS 14. An older build of Python is not told the true version of macOS itself
 PROGRAM = "uv.exe" if os.name == "nt" else "uv"
 Tick = Callable[[], None]  # called often while waiting; it raises to cancel
 
@@ -65,6 +66,8 @@ def build_for_this_computer() -> str:
     }
     if (system, machine) not in builds:
         raise NdsError(f"torch is not built for {system} on {machine}, so the engine cannot run on this computer.")
+    if system == "Darwin" and int(platform.release().partition(".")[0]) < OLDEST_DARWIN:
+        raise NdsError("The engine's libraries need macOS 14 or later: update macOS, then try again.")
     return builds[system, machine]
 
 
@@ -115,16 +118,24 @@ def _downloads(build: str, proxy: dict[str, str], tick: Tick, faults: list[str])
         yield _download(f"{RELEASES}/uv-{build}", tick)
     except CommandError as error:
         faults.append(str(error))
-    # sys.executable is QGIS itself on Windows and macOS. Its Python needs QGIS's own environment.
-    python = Path(sys.prefix, "python.exe") if os.name == "nt" else Path(sysconfig.get_path("scripts"), "python3")
     with TemporaryDirectory() as folder:
         try:
             wanted = f"uv=={VERSION}", "--no-deps", "--only-binary", ":all:", "--no-cache-dir"
-            run([python, "-m", "pip", "download", *wanted, "--dest", folder], os.environ | proxy, tick)
+            run([_qgis_python(), "-m", "pip", "download", *wanted, "--dest", folder], os.environ | proxy, tick)
         except (CommandError, OSError) as error:
             _, _, last_line = str(error).strip().rpartition("\n")
             faults.append(last_line)
         yield from map(Path.read_bytes, Path(folder).iterdir())
+
+
+def _qgis_python() -> Path:
+    """sys.executable is QGIS itself on Windows and macOS. Its Python needs QGIS's own environment."""
+    if os.name == "nt":
+        return Path(sys.prefix, "python.exe")
+    in_mac_bundle = Path(sys.executable).with_name("python")
+    if platform.system() == "Darwin" and in_mac_bundle.exists():
+        return in_mac_bundle
+    return Path(sysconfig.get_path("scripts"), "python3")
 
 
 def _download(address: str, tick: Tick) -> bytes:

@@ -89,12 +89,19 @@ class Failure:
         return error
 
 
-_REMEDIES = {
-    "winerror (126|1114)|dll load failed": "install Microsoft's Visual C++ Redistributable, then try again",
+_REMEDIES = {  # by number too, since Windows speaks the user's language
+    r"application control|(winerror|os error) 4551\b": (
+        "Windows' Smart App Control or a company policy blocks the engine's libraries, so ask IT staff to allow them"
+    ),
+    r"used by another process|(winerror|os error) 32\b": "close other QGIS windows, wait a minute, then try again",
+    r"\b407\b|proxy auth": "give QGIS the proxy's login or, if it takes none, set up from a folder of wheels",
+    r"winerror (126|1114)\b|dll load failed": "install Microsoft's Visual C++ Redistributable, then try again",
     "proj.db": "remove PROJ_LIB and PROJ_DATA from the computer's environment variables",
     "no space|not enough space|os error 28|os error 112": "free some space, then try again",
     "certificate|unknownissuer": "ask your IT staff to add their proxy's certificate to this computer",
-    "(access is|permission) denied|group policy": "choose another folder, or ask IT staff to allow this one",
+    r"(access is|permission) denied|group policy|(winerror|os error) (5|1260)\b": (
+        "choose another folder, or ask IT staff to allow this one"
+    ),
     "dns error|connect|timed out|proxy": "check the connection and QGIS's proxy settings, then try again",
     "not found in the provided package|index lookups were disabled": "add the missing wheel to the folder",
 }

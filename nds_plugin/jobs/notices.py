@@ -40,6 +40,7 @@ class DeviceNotice(NoticeKind):
     """About what ran the model."""
 
     DRIVER_TOO_OLD = "The CPU did the work, as the NVIDIA driver is too old or does not answer: update it."
+    GPU_DIFFERS = "The CPU did the work, as the graphics card gave another answer for the same piece of the field."
     GPU_FAILED = "The CPU did the work, as the graphics card failed ({reason})."
 
 

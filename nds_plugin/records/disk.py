@@ -1,12 +1,17 @@
-"""Room on a disk, and words for what went wrong in writing to one."""
+"""Disks as they are: their room, their other readers, and words for what went wrong in writing to one."""
 
 import errno
 import shutil
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from nds_plugin.jobs.errors import DiskFullError, WriteError
 
 SPARE_BYTES = 20_000_000
+PATIENCE_S = 10
+LONG_PATH = 200  # characters, which with our own names come near the limit of Windows
+_HELD_OPEN = (5, 32, 33)  # the codes that Windows gives while another program reads a file
 _REMEDIES = {
     errno.EACCES: "close any program that has its files open, or choose a folder that you may write to",
     errno.EPERM: "choose a folder that you may write to",
@@ -32,12 +37,27 @@ def require_space(folder: Path, size_bytes: int) -> None:
         )
 
 
+def patiently(move: Callable[[Path], object], target: Path) -> None:
+    """Calls `move(target)`, and waits out an antivirus program or OneDrive that is reading the new file."""
+    deadline = time.monotonic() + PATIENCE_S
+    while True:
+        try:
+            move(target)
+            return
+        except OSError as error:
+            if getattr(error, "winerror", None) not in _HELD_OPEN or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
+
+
 def write_error(error: Exception, *folders: Path) -> WriteError:
     """The cause and the remedy of a fault in writing to `folders`, the first of which the user chose.
 
     Call it before anything is cleared away: GDAL gives no error number, so a full disk is known by being full.
     """
     code = error.errno if isinstance(error, OSError) else None  # the `errno` of a GDAL error is a code of its own
+    if code == errno.ENOENT and len(str(folders[0].absolute())) > LONG_PATH:  # as Windows words it
+        code = errno.ENAMETOOLONG
     file = getattr(error, "filename", None)
     place = _users_folder(Path(file).parent if isinstance(file, str) else folders[0])
     full = [folder for folder in folders if code is None and _free_bytes(folder) < SPARE_BYTES]

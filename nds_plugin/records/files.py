@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from nds_plugin.jobs.codec import decode, encode
 from nds_plugin.jobs.errors import NdsError
+from nds_plugin.records.disk import patiently
 
 GEOPACKAGE_VERSION = 1  # of every GeoPackage that we write
 
@@ -39,7 +40,7 @@ def write_record(record: object, path: Path) -> None:
             file.write(encode(record, indent=2))
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        patiently(draft.replace, path)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.records.disk import write_error
+from nds_plugin.records.disk import patiently, write_error
 from nds_plugin.records.lock import BusyError, locked
 
 _PREFIX = ".nds-partial-"
@@ -47,6 +47,13 @@ def flush(folder: Path) -> None:
     for path in filter(Path.is_file, folder.rglob("*")):
         with path.open("r+b") as file:
             os.fsync(file.fileno())
+    drop_twins(folder)
+
+
+def drop_twins(folder: Path) -> None:
+    """Removes the `._name` files that macOS adds on a FAT stick. They move by themselves, and choke terminals."""
+    for twin in list(folder.rglob("._*")):
+        twin.unlink(missing_ok=True)
 
 
 def require_empty(folder: Path) -> None:
@@ -91,9 +98,10 @@ def _clear(partial: Path) -> None:
 
 
 def _publish(partial: Path, out: Path) -> None:
+    drop_twins(partial / _FILES)
     if not out.exists():
         out.parent.mkdir(parents=True, exist_ok=True)
-        (partial / _FILES).rename(out)
+        patiently((partial / _FILES).rename, out)
         return
     if out == partial.parent:
         (partial / _WHOLE).touch()
@@ -104,11 +112,11 @@ def _merge(source: Path, folder: Path) -> None:
     moves = dict(_moves(source, folder))
     try:
         for entry, target in moves.items():
-            entry.rename(target)
+            patiently(entry.rename, target)
     except BaseException:
         for entry, target in moves.items():
             with suppress(OSError):
-                target.rename(entry)
+                patiently(target.rename, entry)
         raise
 
 

@@ -79,6 +79,7 @@ class EnginePanel(QGroupBox):
             def examine(python: Path) -> Diagnosis:
                 return cast(Diagnosis, self._engine.work(check, python)(lambda _: None, is_cancelled))
 
+            self._engine.worker.stop()  # after a failed try it holds files in the folder that is about to be cleared
             return install.install(plan, examine, report, is_cancelled)
 
         def done(python: Path) -> None:

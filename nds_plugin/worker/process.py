@@ -17,6 +17,7 @@ from nds_plugin.worker.interpreter import clean_environment
 
 POLL_S = 0.05
 NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+_OUT_OF_MEMORY = (-9, 0xC0000017, 0xC000012D)  # killed by Linux or macOS; and two statuses of Windows
 Report = Callable[[Progress], None]
 IsCancelled = Callable[[], bool]
 
@@ -105,10 +106,9 @@ class Worker:
         last_words = self.log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
         if last_words.startswith(("ModuleNotFoundError", "ImportError", "SyntaxError", "OSError")):
             return f"{self._interpreter} cannot run the engine ({last_words}): {remedy(last_words)}."
-        return (
-            "The engine stopped unexpectedly, perhaps for lack of memory, and nothing was saved: try again."
-            f" Its log is {self.log}."
-        )
+        status = self.process.wait() if self.process else 0
+        cause = "perhaps for lack of memory" if status in _OUT_OF_MEMORY else f"with the code {status:#x}"
+        return f"The engine stopped unexpectedly, {cause}, and nothing was saved: try again. Its log is {self.log}."
 
 
 def _forward(replies: IO[bytes], inbox: "queue.SimpleQueue[bytes]") -> None:

@@ -1,7 +1,6 @@
 """Boundaries as Google Earth, terminals and other programs save them."""
 
 import json
-import subprocess
 import warnings
 import zipfile
 
@@ -15,7 +14,7 @@ from nds_plugin.engine.geo.vectors import Features, read_features, read_lines, r
 from nds_plugin.engine.imagery.notes import ImageryNotice
 from nds_plugin.jobs.errors import NdsError
 from tests.engine.scenes import GREEN, canopy, has, median_colour, photo, place, stacked, valid_at
-from tests.fields import EPSG, box, write_raster, write_shapes
+from tests.fields import EPSG, box, gdal, write_raster, write_shapes
 
 FIELD = box(0, 0, 300, 200)  # 6 ha
 POND = box(50, 50, 100, 100)  # 0.25 ha
@@ -89,7 +88,7 @@ def test_google_earth_keeps_every_hole_among_folders_of_pins_and_lines(is_kmz, e
 
 def test_kml_keeps_its_typed_columns(tmp_path):
     drawn = write_shapes(tmp_path / "marks.gpkg", [POND, BLOCK], stress=[0, 1], cause=["water", "nitrogen"])
-    subprocess.run(["ogr2ogr", "-f", "KML", tmp_path / "marks.kml", drawn], check=True)
+    gdal("ogr2ogr", "-f", "KML", tmp_path / "marks.kml", drawn)
     columns = read_features(tmp_path / "marks.kml").columns
     assert (columns["stress"].tolist(), columns["cause"].tolist()) == ([0, 1], ["water", "nitrogen"])
 
@@ -224,7 +223,7 @@ def test_real_task_data_has_the_area_that_it_states(sample, stated_m2, format_sa
 
 def test_a_shapefile_in_a_zips_subfolder_beside_one_of_lines(stack_with, tmp_path):
     write_shapes(tmp_path / "shape_field.shp", [FIELD])
-    subprocess.run(["ogr2ogr", "-nlt", "MULTILINESTRING", "shape_ab.shp", "shape_field.shp"], cwd=tmp_path, check=True)
+    gdal("ogr2ogr", "-nlt", "MULTILINESTRING", "shape_ab.shp", "shape_field.shp", cwd=tmp_path)
     assert field_ha(stack_with(zipped(tmp_path / "a.zip", list(tmp_path.glob("shape_*")), "Export/Farm 1/"))) == 6
 
 
@@ -246,9 +245,7 @@ def test_a_shapefiles_text_is_read_whatever_it_declares(true, declared, name, tm
 
 
 def test_heights_and_measures_are_dropped_without_a_warning(tmp_path):
-    subprocess.run(
-        ["ogr2ogr", "-dim", "XYZM", tmp_path / "zm.shp", write_shapes(tmp_path / "a.shp", [FIELD])], check=True
-    )
+    gdal("ogr2ogr", "-dim", "XYZM", tmp_path / "zm.shp", write_shapes(tmp_path / "a.shp", [FIELD]))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         assert read_polygons(tmp_path / "zm.shp").geometries[0].equals(FIELD)

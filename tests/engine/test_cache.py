@@ -20,7 +20,7 @@ from nds_plugin.engine.inspection import find_dates
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
 from tests.engine.scenes import GREEN, median_colour, photo, stacked
-from tests.fields import EPSG, NORTH, WEST, flights
+from tests.fields import EPSG, NORTH, WEST, flights, gdal
 
 PALE = (90, 140, 70)
 
@@ -90,8 +90,8 @@ def test_looking_at_a_flight_changes_nothing_but_a_sidecar_that_redefines_it_doe
     source = photo(tmp_path / "a.tif")
     flight = Flight((nested(source) if behind_vrt else source,))
     prints = [fingerprint(flight)]
-    subprocess.run(["gdalinfo", "-stats", "-hist", source], check=True, capture_output=True)
-    subprocess.run(["gdaladdo", "-q", "-ro", source, "2"], check=True)
+    gdal("gdalinfo", "-stats", "-hist", source)
+    gdal("gdaladdo", "-q", "-ro", source, "2")
     assert {"a.tif.aux.xml", "a.tif.ovr"} <= {path.name for path in tmp_path.iterdir()}
     assert fingerprint(flight) == prints[0]
     band = '<PAMRasterBand band="1">{}</PAMRasterBand>'.format

@@ -1,7 +1,6 @@
 """Imagery as satellites and stitching programs deliver it."""
 
 import shutil
-import subprocess
 from datetime import date
 
 import numpy as np
@@ -20,7 +19,7 @@ from nds_plugin.engine.inspection import find_dates
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
 from tests.engine.scenes import GREEN, canopy, has, median_colour, photo, place, stacked, valid_at
-from tests.fields import box, flights, write_raster, write_shapes
+from tests.fields import box, flights, gdal, write_raster, write_shapes
 
 WHEAT = (350, 620, 300)  # reflectance times 10,000
 SOIL = (1500, 1250, 1000)
@@ -130,7 +129,7 @@ def test_bare_soil_cannot_tell_so_the_metadata_is_asked_for(tmp_path):
 def test_ten_metre_pixels_warped_to_degrees_are_fine_enough(latitude, tmp_path):
     where = {"crs": "EPSG:32632", "transform": Affine(10, 0, 450_000, 0, -10, latitude * 111_000)}
     scene = write_raster(tmp_path / "utm.tif", counts(), described(*CODES), nodata=0, **where)
-    subprocess.run(["gdalwarp", "-q", "-t_srs", "EPSG:4326", scene, tmp_path / "degrees.tif"], check=True)
+    gdal("gdalwarp", "-q", "-t_srs", "EPSG:4326", scene, tmp_path / "degrees.tif")
     stack = stacked(tmp_path / "degrees.tif", tmp_path / "cache")
     assert median_colour(stack) == pytest.approx(WHEAT, rel=0.01)
     assert stack.outlines[0].area == pytest.approx(160_000, rel=0.05)

@@ -1,9 +1,13 @@
 """Disks that fill, folders that refuse, and jobs that are killed."""
 
 import errno
+import os
 import shutil
 import subprocess
 import sys
+import threading
+from pathlib import Path
+from zipfile import ZipFile
 
 import pyogrio
 import pytest
@@ -14,7 +18,7 @@ from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import DiskFullError, NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
-from nds_plugin.records.disk import require_space, write_error
+from nds_plugin.records.disk import patiently, require_space, write_error
 from nds_plugin.records.staging import staged
 from tests.fields import box, nds, write_shapes
 
@@ -117,3 +121,58 @@ def test_staged_files_appear_together_or_not_at_all(tmp_path):
         (staging / "a").touch()
         raise KeyboardInterrupt
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"b": "mine"}
+
+
+@pytest.mark.parametrize("out", [".", "new"])
+def test_a_reader_that_holds_a_new_file_for_a_moment_loses_nothing(out, tmp_path):
+    """Only Windows refuses to move an open file."""
+    with staged(tmp_path / out) as staging:
+        (staging / "a").touch()
+        closing = threading.Timer(0.3, (staging / "a").open().close)
+        closing.start()
+    closing.join()
+    assert (tmp_path / out / "a").exists()
+
+
+def test_only_a_file_that_is_held_open_is_waited_for(tmp_path):
+    def move(_):
+        if codes:
+            error = PermissionError()
+            error.winerror = codes.pop()
+            raise error
+
+    codes = [32, 5]
+    patiently(move, tmp_path)
+    codes = [32, 19]
+    with pytest.raises(PermissionError):
+        patiently(move, tmp_path)
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_the_twins_that_macos_adds_never_reach_the_stick(zipped, zones, tmp_path, monkeypatch):
+    write = pyogrio.raw.write
+
+    def write_with_twin(path, *arguments, **options):
+        write(path, *arguments, **options)
+        Path(path).with_name(f"._{Path(path).name}").write_bytes(b"attributes")
+
+    monkeypatch.setattr(pyogrio.raw, "write", write_with_twin)
+    files = run(ExportJob(zones, tmp_path / "stick", zipped=zipped)).files
+    assert sorted(files) == files_in(tmp_path / "stick")
+    names = ZipFile(tmp_path / "stick" / files[0]).namelist() if zipped else files
+    assert not any("._" in name for name in names)
+
+
+def test_a_path_that_redirected_output_cannot_spell_is_no_fault(zones, tmp_path):
+    command = [sys.executable, "-c", "from nds_plugin.engine.cli import main; main()", "export", zones]
+    variables = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert subprocess.run([*command, "--out", tmp_path / "Łąka"], env=variables, capture_output=True).returncode == 0
+
+
+def test_brackets_and_marks_in_a_path_never_lead_to_another_file(own_run, tmp_path):
+    with ZipFile(tmp_path / "f [1]!.zip", "w") as archive:
+        archive.writestr("notes.txt", "no shapes")
+    assert nds("export", tmp_path / "f [1]!.zip", "--out", tmp_path / "a") == 2
+    stick = tmp_path / "Spray now!"
+    stick.mkdir()
+    assert nds("export", own_run, "--format", "scouting", "--out", stick) == (0 if stick.drive else 2)

@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 import shapely
 
 from nds_plugin.engine.geo.vectors import read_features, read_polygons
-from tests.fields import EPSG, box, nds, patch_at, share_at, spot, write_notes, write_probability, write_shapes
+from tests.fields import EPSG, box, gdal, nds, patch_at, share_at, spot, write_notes, write_probability, write_shapes
 
 DOSE = ("--rate", 120, "--unit", "L/ha")
 LARGEST = (205, 150)
@@ -91,7 +90,7 @@ def test_zones_that_follow_a_mark_which_is_gone_are_not_exported(own_run):
 def test_zones_that_are_copied_out_of_their_run_keep_every_check(name, own_run, tmp_path, capsys):
     zones = rezoned(own_run)
     copy = tmp_path / name
-    shutil.copy(zones, copy) if name == "copy.gpkg" else subprocess.run(["ogr2ogr", copy, zones], check=True)
+    shutil.copy(zones, copy) if name == "copy.gpkg" else gdal("ogr2ogr", copy, zones)
     assert exported(copy)
     assert "unscouted" in capsys.readouterr().out
     write_notes(own_run / "marks.gpkg", (patch_at(own_run, *LARGEST), 0, "water"))
@@ -120,7 +119,7 @@ def test_sections_that_meter_apart_are_the_users_word(own_run):
 
 def test_two_rates_on_edited_zones_by_section_are_asked_about(own_run, capsys):
     edit = "UPDATE zones SET rate = 60 WHERE fid = (SELECT min(fid) FROM zones WHERE class = 'stress')"
-    subprocess.run(["ogrinfo", "-q", own_run / "zones.gpkg", "-sql", edit], check=True)
+    gdal("ogrinfo", "-q", own_run / "zones.gpkg", "-sql", edit)
     assert not exported(own_run / "zones.gpkg", *DOSE)
     assert "within one boom width" in capsys.readouterr().err
 

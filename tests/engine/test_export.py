@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pytest
 import shapely
-from osgeo import ogr
 from pyproj import CRS, Transformer
 
 from nds_plugin.agronomy.measures import US
@@ -21,7 +20,6 @@ from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Names
 from tests.fields import EPSG, box, write_shapes
 
-ogr.UseExceptions()
 UAN = Product("UAN 28")
 PATCH = box(20, 30, 120, 80)  # 0.5 ha
 REST = box(0, 0, 200, 300) - PATCH  # 5.5 ha
@@ -32,6 +30,8 @@ def zones(folder, **columns):
 
 
 def rates_at(path, place):
+    ogr = pytest.importorskip("osgeo.ogr")
+    ogr.UseExceptions()
     point = ogr.Geometry(ogr.wkbPoint)
     point.AddPoint(*Transformer.from_crs(EPSG, 4326, always_xy=True).transform(place.x, place.y))
     with ogr.Open(str(path)) as file:

@@ -73,7 +73,7 @@ def test_the_lanes_and_batches_of_a_gpu_give_the_same_map():
     np.testing.assert_allclose(whole_map(runner, field.colour, field.valid, field.days, 0), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("fault", ["memory", "driver", "overflow"])
+@pytest.mark.parametrize("fault", ["memory", "driver", "overflow", "coarse", "wrong"])
 def test_a_failing_gpu_still_gives_the_right_answer(fault, monkeypatch):
     """No GPU is needed: its part is played by the CPU."""
     runner = Runner(load_model(SHIPPED_MODEL), "cpu")
@@ -90,6 +90,8 @@ def test_a_failing_gpu_still_gives_the_right_answer(fault, monkeypatch):
         if device.type == "cuda" and fault == "driver":
             raise RuntimeError("CUDA error: no kernel image is available")
         answers = forward(self, colour, *rest, device=torch.device("cpu"), half=False)
+        if (fault == "coarse" and half) or (fault == "wrong" and device.type == "cuda"):
+            return answers + 0.01
         return answers * np.nan if half and fault == "overflow" else answers
 
     monkeypatch.setattr(Runner, "_forward", on_gpu)
@@ -98,6 +100,7 @@ def test_a_failing_gpu_still_gives_the_right_answer(fault, monkeypatch):
     runner._half = True
     np.testing.assert_allclose(runner.probability(*inputs, [-20, -10, 0], 0), expected, atol=1e-5)
     outcome = {"memory": ("cuda", 2, False), "driver": ("cpu", 1, True), "overflow": ("cuda", 5, False)}
+    outcome |= {"coarse": outcome["overflow"], "wrong": outcome["driver"]}
     assert (runner.device.type, runner.batch_tiles, bool(runner.notices)) == outcome[fault]
 
 

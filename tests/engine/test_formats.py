@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 import zipfile
 from decimal import Decimal
 
@@ -22,7 +21,7 @@ from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Names, ScoutJob
-from tests.fields import box, write_shapes
+from tests.fields import box, gdal, write_shapes
 
 IOWA, VICTORIA = 32615, 32755
 METRIC = {"L/ha": 1, "kg/ha": 1, "gal/ac": 9.353956, "lb/ac": 1.120851}
@@ -201,7 +200,7 @@ def test_scouting_points_are_ranked_and_lie_inside_their_patches(tmp_path):
     areas = shapely.area(patches) / 10_000
     write_shapes(tmp_path / "stress.gpkg", patches, area_ha=areas, mean_probability=[0.95, 0.9, 0.55])
     gpx, kml = (tmp_path / file for file in run(ScoutJob(tmp_path, tmp_path)).files)
-    subprocess.run(["ogr2ogr", tmp_path / "waypoints.gpkg", gpx, "waypoints"], check=True)
+    gdal("ogr2ogr", tmp_path / "waypoints.gpkg", gpx, "waypoints")
     for points in (read_features(kml), read_features(tmp_path / "waypoints.gpkg")):
         assert points.columns["name"].tolist() == ["Stress 01", "Stress 02", "Stress 03"]
         assert shapely.contains(np.array(patches)[[1, 0, 2]], points.to_crs(IOWA).geometries).all()

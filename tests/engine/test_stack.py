@@ -1,7 +1,6 @@
 """Order, alignment, boundaries and gaps."""
 
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -18,7 +17,7 @@ from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.jobs.requests import InspectJob, MapJob
 from nds_plugin.jobs.results import Shift
 from tests.engine.scenes import has
-from tests.fields import EPSG, NORTH, WEST, agreement, box, flights, probability_at, write_rgba, write_shapes
+from tests.fields import EPSG, NORTH, WEST, agreement, box, flights, gdal, probability_at, write_rgba, write_shapes
 
 PLACE = {"crs": f"EPSG:{EPSG}", "transform": Affine(1, 0, WEST, 0, -1, NORTH)}
 NAMES = ("2026-06-20.tif", "2026-07-02.tif", "2026-07-14.tif")
@@ -125,7 +124,7 @@ def test_hidden_ground_is_unseen_in_the_latest_flight_but_not_in_an_earlier_one(
 @pytest.mark.parametrize(("suffix", "epsg"), [("gpkg", 3857), ("shp", 3417), ("geojson", 4326), ("kml", 4326)])
 def test_a_boundary_with_a_hole_in_any_format(suffix, epsg, striped, tmp_path):
     drawn = write_shapes(tmp_path / "drawn.gpkg", [box(20, 20, 220, 280) - box(60, 40, 100, 90)], epsg)
-    subprocess.run(["ogr2ogr", boundary := tmp_path / f"field.{suffix}", drawn], check=True)
+    gdal("ogr2ogr", boundary := tmp_path / f"field.{suffix}", drawn)
     result = run(MapJob(striped, tmp_path / "run", boundary=boundary))
     assert result.zoning.field_ha == pytest.approx(5, rel=1e-3)
     assert np.isnan(probability_at(tmp_path / "run", 80, 60))

@@ -6,6 +6,7 @@ Its one wheel lends this environment's libraries to the new one, so the model re
 import base64
 import hashlib
 import os
+import platform
 import shutil
 import sys
 import sysconfig
@@ -23,8 +24,8 @@ import pytest
 from qgis.core import QgsNetworkAccessManager
 from qgis.PyQt.QtNetwork import QNetworkProxy
 
-from nds_plugin.installer import install, uv
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.installer import install, runtime, uv
+from nds_plugin.jobs.errors import NdsError, remedy
 from nds_plugin.jobs.requests import DoctorJob
 from nds_plugin.worker.process import CancelledError
 
@@ -157,6 +158,8 @@ def test_qgis_proxy_is_used_with_its_login_and_its_password_is_never_shown(plan,
         ("581.15, 8.9, RTX 4060", "RTX 4060"),
         ("472.12, 8.6, RTX 3050", None),
         ("581.15, 6.1, GTX 1060", None),
+        ("576.02, 12.0, RTX 5070", None),
+        ("581.15, 12.0, RTX 5070", "RTX 5070"),
         ("?", None),
     ],
 )
@@ -165,3 +168,43 @@ def test_cuda_is_offered_only_for_a_fit_driver_and_card(listed, offered, tmp_pat
     (tmp_path / "nvidia-smi").chmod(0o700)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert install.suitable_card() == offered
+
+
+def test_a_system_that_cannot_work_is_refused_before_any_download(plan, set_up, site, monkeypatch):
+    monkeypatch.setattr(install.QStorageInfo, "fileSystemType", lambda _: b"exFAT")
+    with pytest.raises(NdsError, match="formatted as exFAT"):
+        set_up(plan)
+    monkeypatch.setattr(install.QStorageInfo, "fileSystemType", lambda _: b"apfs")
+    for name, value in {"system": "Darwin", "machine": "arm64", "release": "22.6.0"}.items():
+        monkeypatch.setattr(platform, name, lambda value=value: value)
+    with pytest.raises(NdsError, match="macOS 14"):
+        set_up(plan)
+    assert not site.server.asked
+
+
+def test_the_cpp_runtime_is_borrowed_from_qgis_only_where_windows_lacks_it(tmp_path):
+    names = ["msvcp140.dll", "msvcp140_atomic_wait.dll", "vcruntime140_threads.dll"]
+    full, old, empty = (tmp_path / name for name in ("full", "old", "empty"))
+    for folder, files in ((full, names), (old, names[:2]), (empty, [])):
+        folder.mkdir()
+        for name in files:
+            (folder / name).touch()
+    assert runtime.files_to_borrow(full, [old]) == runtime.files_to_borrow(old, [empty]) == []
+    assert runtime.files_to_borrow(old, [empty, full]) == [full / name for name in names]
+    with pytest.raises(NdsError, match="Redistributable"):
+        runtime.files_to_borrow(empty, [empty])
+
+
+@pytest.mark.parametrize(
+    ("fault", "advice"),
+    [
+        ("DLL load failed: An Application Control policy has blocked this file.", "Smart App Control"),
+        ("[WinError 4551] Eine Anwendungssteuerungsrichtlinie hat diese Datei blockiert", "Smart App Control"),
+        ("Le processus ne peut pas accéder au fichier. (os error 32)", "close other QGIS windows"),
+        ("Zugriff verweigert (os error 5)", "choose another folder"),
+        ("[WinError 126] Das angegebene Modul wurde nicht gefunden", "Redistributable"),
+        ("tunnel error: proxy authorization required", "folder of wheels"),
+    ],
+)
+def test_each_fault_of_windows_has_its_remedy_in_any_language(fault, advice):
+    assert advice in remedy(fault)

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from qgis.core import QgsProject, QgsSettings
+from qgis.core import QgsProject, QgsSettings, QgsVectorLayer
 from qgis.PyQt.QtCore import QSettings
 
 from nds_plugin import settings
@@ -14,7 +14,7 @@ from nds_plugin.engine.geo.vectors import read_features
 from nds_plugin.layers import runs
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.records.field import field_of
-from nds_plugin.records.run import RunFolder
+from nds_plugin.records.run import RunFolder, read_run
 from tests.fields import STORED, ground
 from tests.plugin.conftest import reopen, settle, type_into, wait_for
 from tests.plugin.test_dock import click, review
@@ -84,3 +84,10 @@ def test_its_machines_limits_products_and_units_are_kept(tmp_path):
     assert hagie.limits_in(UNITS["gal/ac"]) == Limits(*map(pytest.approx, (5, 40, 1200)))
     assert trailed.liquid == Limits(60, 450, 4000)
     assert list(settings.own_products().values()) == [Product("CAN", 27), Product("Liquid N 24", 24, 1.25)]
+
+
+def test_a_version_1_zones_layer_opens(qgis_app):
+    layer = QgsVectorLayer("Polygon", "zones", "memory")
+    layer.setCustomProperty("nds/v1/zones", (STORED / "v1" / "zones_note.json").read_text())
+    note = runs.zones_note(layer)
+    assert (note.zoning, note.no_spray_layers) == (read_run(STORED / "v1").zoning, ("ditch_1",))

@@ -59,3 +59,12 @@ def test_qgis_own_libraries_are_kept_from_the_worker(monkeypatch, tmp_path):
     variables = clean_environment()
     assert not {"PYTHONHOME", "PYTHONPATH", "PROJ_LIB", "GDAL_DATA"} & variables.keys()
     assert (variables["PATH"], variables["CUDA_VISIBLE_DEVICES"]) == ("", str(tmp_path))
+
+
+def test_a_crash_is_given_with_its_code_and_is_not_blamed_on_memory(engine, activity, paths, tmp_path):
+    engine.worker.stop()
+    detect(activity, paths, tmp_path / "run")
+    wait_for(lambda: engine.worker.process)
+    engine.worker.process.terminate()
+    wait_for(lambda: activity.task is None)
+    assert "with the code" in activity.message.plain

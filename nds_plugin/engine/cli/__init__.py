@@ -1,6 +1,7 @@
 """The `nds` command. It only parses and prints; the engine is imported when a command runs, so help is instant."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -22,6 +23,8 @@ for commands in (maps, prescriptions, season, demo, training):
 def main(arguments: list[str] | None = None) -> None:
     """Runs a command. Bad input ends it with one line and the status 2."""
     tune_process()
+    if isinstance(sys.stdout, TextIOWrapper):  # on Windows, a redirected one cannot spell every path
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(spread_dates(sys.argv[1:] if arguments is None else arguments), prog_name="nds")
     except NdsError as error:

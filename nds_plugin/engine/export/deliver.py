@@ -18,7 +18,7 @@ from nds_plugin.jobs.notices import ExportNotice
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import Export
 from nds_plugin.records.disk import require_space
-from nds_plugin.records.staging import flush, free_stem
+from nds_plugin.records.staging import drop_twins, flush, free_stem
 
 LONGEST_STEM = 18  # with a number added, within the 20 characters of the strictest display
 _WRITERS = {
@@ -48,6 +48,7 @@ def deliver(job: ExportJob, staging: Path) -> Export:
     contents = staging / ".contents" if job.zipped else staging
     folder = contents / (display.zip_folder if job.zipped else display.folder)
     written = _WRITERS[display.writer](prescription, Target(folder, stem, display, job))
+    drop_twins(contents)
     require_whole(contents)
     applied = prove(written, prescription)
     if written.cell_m:

@@ -10,6 +10,7 @@ from nds_plugin.agronomy.measures import BY_AREA_UNIT
 from nds_plugin.engine.analysis.field_marks import verdicts_for
 from nds_plugin.engine.analysis.patches import read_patches
 from nds_plugin.engine.export.proof import ReadBackError
+from nds_plugin.engine.geo.vector_files import vector_address
 from nds_plugin.engine.geo.vectors import Features, Geometries, read_polygons, reproject
 from nds_plugin.engine.prescription.origin import find_origin
 from nds_plugin.jobs.errors import NdsError
@@ -77,8 +78,10 @@ def _write(points: Geometries, names: list[str], texts: list[str], path: Path) -
     given = {"name": names, fields[-1]: texts}
     columns = [np.array(given.get(field, [None] * len(names)), object) for field in fields]
     place = {"layer": layer, "geometry_type": "Point", "crs": "EPSG:4326", "driver": path.suffix[1:].upper()}
-    pyogrio.raw.write(str(path), shapely.to_wkb(points), columns, fields, **place)
-    meta, _, shapes, values = pyogrio.raw.read(str(path), layer=layer, force_2d=True, datetime_as_string=True)
+    pyogrio.raw.write(vector_address(path), shapely.to_wkb(points), columns, fields, **place)
+    meta, _, shapes, values = pyogrio.raw.read(
+        vector_address(path), layer=layer, force_2d=True, datetime_as_string=True
+    )
     found = dict(zip(map(str.lower, meta["fields"]), values, strict=True))
     if found["name"].tolist() != names or not shapely.equals_exact(shapely.from_wkb(shapes), points, 1e-6).all():
         raise ReadBackError(path)

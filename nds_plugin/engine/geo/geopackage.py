@@ -12,7 +12,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from nds_plugin.engine.geo.vectors import Features, write_polygons
 from nds_plugin.jobs.errors import WriteError
-from nds_plugin.records.disk import write_error
+from nds_plugin.records.disk import patiently, write_error
 
 WAIT_S = 20
 
@@ -34,7 +34,7 @@ def replace_polygons(features: Features, path: Path, layer: str) -> None:
 
     It is changed in place, since Windows cannot replace an open file. Its other tables, such as styles, stay.
     """
-    with TemporaryDirectory(prefix=".nds-draft-", dir=path.parent) as folder:
+    with TemporaryDirectory(prefix=".nds-draft-", dir=path.parent, ignore_cleanup_errors=True) as folder:
         draft = Path(folder, path.name)
         is_new = not path.exists()
         try:
@@ -45,7 +45,7 @@ def replace_polygons(features: Features, path: Path, layer: str) -> None:
         except (DataSourceError, DataLayerError) as error:
             raise write_error(error, path.parent) from error
         if is_new:
-            draft.rename(path)
+            patiently(draft.rename, path)
         else:
             _copy(draft, path)
 

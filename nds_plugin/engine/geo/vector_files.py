@@ -1,5 +1,6 @@
 """Reading whatever vector files users have, and writing polygons."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -71,7 +72,7 @@ def write_polygons(features: Features, path: Path, **options: Any) -> None:
     if path.suffix == ".geojson":  # or a name such as [1,2] is written as an array
         options["layer_options"] = {"AUTODETECT_JSON_STRINGS": "NO", **options.get("layer_options", {})}
     pyogrio.raw.write(
-        _address(path),
+        vector_address(path),
         shapely.to_wkb(features.geometries),
         list(features.columns.values()),
         list(features.columns),
@@ -80,6 +81,17 @@ def write_polygons(features: Features, path: Path, **options: Any) -> None:
         crs=features.crs.to_wkt(),
         **options,
     )
+
+
+def vector_address(path: Path) -> str:
+    """The name under which pyogrio opens `path`, and not some other file."""
+    if path.is_file() and is_container(path):
+        return f"/vsizip/{{{path.absolute()}}}"
+    address = gdal_address(path)
+    is_taken_whole = re.match("/vsi|[A-Za-z]:", address)  # any other address is parsed as a URL
+    if not is_taken_whole and ("!" in address or ";" in path.name):
+        raise NdsError(f"{path} has '!' or ';' in its path, which cannot be used for polygon files: rename it.")
+    return address
 
 
 def _read_any(path: Path, kind: str) -> Features:
@@ -109,7 +121,9 @@ def _vector_files_in(container: Path) -> list[Path]:
 
 
 def _only_layer(path: Path, files: list[Path], kind: str) -> tuple[Path, str]:
-    layers = {(file, name): shape for file in files for name, shape in pyogrio.list_layers(_address(file)) if shape}
+    layers = {
+        (file, name): shape for file in files for name, shape in pyogrio.list_layers(vector_address(file)) if shape
+    }
     chosen = [layer for layer, shape in layers.items() if kind in shape] or list(layers)
     if len(chosen) > 1:
         names = ", ".join(name for _, name in chosen)
@@ -132,7 +146,7 @@ def _read_in_true_encoding(file: Path, layer: str) -> Any:
     likely = ("UTF-8", None, "cp1252") if file.suffix.lower() == ".shp" else (None, "cp1252")
     # A GeoPackage's stored count of rows can be too low, and pyogrio stops there. A filter has them counted afresh.
     where = "1 = 1" if file.suffix.lower() == ".gpkg" else None
-    read = partial(pyogrio.raw.read, _address(file), layer=layer, where=where, force_2d=True)
+    read = partial(pyogrio.raw.read, vector_address(file), layer=layer, where=where, force_2d=True)
     for encoding in likely:
         with suppress(UnicodeDecodeError):
             return read(encoding=encoding)
@@ -166,11 +180,3 @@ def _split_overlaps(features: Features) -> Features:
         shapes += kept
         rows += [row] * len(kept)
     return Features(np.array(shapes, object), features.crs, features.take(np.array(rows, int)).columns)
-
-
-def _address(path: Path) -> str:
-    """Except on Windows, pyogrio takes these marks for parts of an address, and would open some other file."""
-    address = gdal_address(path)
-    if not path.absolute().drive and ("!" in address or ";" in path.name):
-        raise NdsError(f"{path} has '!' or ';' in its path, which cannot be used for polygon files: rename it.")
-    return address

@@ -19,12 +19,15 @@ from nds_plugin.engine.inference.tiles import TILE_PX, Tiling
 from nds_plugin.engine.models.files import Model, load_model
 from nds_plugin.engine.models.folding import folded
 from nds_plugin.engine.models.network import STRIDE
-from nds_plugin.jobs.notices import DeviceNotice
+from nds_plugin.jobs.notices import DeviceNotice, Notice
 from nds_plugin.records.card import model_digest
 
 # EfficientNet pools over all that it is shown, so its answer depends on the tile. This takes a square mile whole.
 POOLING_TILE_PX = 1664
 LONGEST_REASON = 120  # characters
+CHECKED_PX = 256
+MEAN_TOLERANCE = 0.002  # of probability, between a GPU and the CPU
+WORST_TOLERANCE = 0.05
 _LOADING = threading.Lock()
 
 
@@ -40,6 +43,7 @@ class Runner:
         self.lanes = 2 if self.device.type == "cuda" else 1
         self.batch_tiles = 1
         self._half = self.device.type == "cuda"
+        self._agreeing: set[bool] = set()  # the values of `_half` that have been checked against the CPU
         self._networks: dict[torch.device, nn.Module] = {CPU: folded(model)}
         self._streams: SimpleQueue[torch.cuda.Stream] = SimpleQueue()  # kept, as torch caches memory for each
         self.has_fallen_back = False
@@ -52,7 +56,7 @@ class Runner:
                 for _ in range(self.lanes):
                     self._streams.put(torch.cuda.Stream())  # type: ignore[no-untyped-call]
         except RuntimeError as error:
-            self._fall_back(error)
+            self._fall_back(_failure(error))
 
     @property
     def device_name(self) -> str:
@@ -76,18 +80,35 @@ class Runner:
             parts = (slice(start, start + step) for start in range(0, len(valid), step))
             return np.concatenate([self.probability(colour[part], valid[part], days, horizon) for part in parts])
         try:
-            answers = self._forward(colour, valid, days, horizon, device=device, half=half)
-            if not half or np.isfinite(answers).all():
-                return answers
-            self._half = False  # it overflowed
+            if device == CPU or self._agrees_with_cpu(colour, valid, days, horizon, device=device, half=half):
+                answers = self._forward(colour, valid, days, horizon, device=device, half=half)
+                if not half or np.isfinite(answers).all():
+                    return answers
+            if half:
+                self._half = False  # it overflowed, or is too coarse for this model
+            else:
+                self._fall_back(DeviceNotice.GPU_DIFFERS())
         except RuntimeError as error:
             if device == CPU:
                 raise
             if isinstance(error, torch.cuda.OutOfMemoryError) and len(valid) > 1:
                 self.batch_tiles = len(valid) // 2
             else:
-                self._fall_back(error)
+                self._fall_back(_failure(error))
         return self.probability(colour, valid, days, horizon)
+
+    def _agrees_with_cpu(
+        self, colour: Floats, valid: Mask, days: list[int], horizon: int, *, device: torch.device, half: bool
+    ) -> bool:
+        """Tried once for each precision, on a piece of the first field."""
+        if half not in self._agreeing:
+            rows, columns = _window_on(valid[0, -1])
+            piece = colour[:1, ..., rows, columns], valid[:1, ..., rows, columns], days, horizon
+            on_gpu = self._forward(*piece, device=device, half=half)
+            difference = np.abs(on_gpu - self._forward(*piece, device=CPU, half=False))
+            if difference.mean() <= MEAN_TOLERANCE and difference.max() <= WORST_TOLERANCE:
+                self._agreeing.add(half)
+        return half in self._agreeing
 
     def _forward(
         self, colour: Floats, valid: Mask, days: list[int], horizon: int, *, device: torch.device, half: bool
@@ -113,13 +134,12 @@ class Runner:
         finally:
             self._streams.put(stream)
 
-    def _fall_back(self, error: RuntimeError) -> None:
-        first_line, _, _ = str(error).strip().partition("\n")
+    def _fall_back(self, notice: Notice) -> None:
         self.device = CPU
         self.batch_tiles = 1
         self._half = False
         self.has_fallen_back = True
-        self.notices = [DeviceNotice.GPU_FAILED(reason=first_line[:LONGEST_REASON])]
+        self.notices = [notice]
 
 
 def loaded(model: Path, device: str) -> Runner:
@@ -129,6 +149,19 @@ def loaded(model: Path, device: str) -> Runner:
         if _last_loaded.cache_info().currsize and _last_loaded(*key).has_fallen_back:
             _last_loaded.cache_clear()
         return _last_loaded(*key)
+
+
+def _window_on(valid: Mask) -> list[slice]:
+    """The rows and columns of a square round a valid pixel in the midst of them."""
+    pixels = np.argwhere(valid)
+    middle = pixels[len(pixels) // 2] if len(pixels) else (0, 0)
+    starts = np.clip(np.subtract(middle, CHECKED_PX // 2), 0, np.maximum(np.subtract(valid.shape, CHECKED_PX), 0))
+    return [slice(start, start + CHECKED_PX) for start in starts]
+
+
+def _failure(error: RuntimeError) -> Notice:
+    first_line, _, _ = str(error).strip().partition("\n")
+    return DeviceNotice.GPU_FAILED(reason=first_line[:LONGEST_REASON])
 
 
 @lru_cache(maxsize=1)

@@ -1,0 +1,100 @@
+"""Runs the engine's tests on Windows' Python and the pinned Windows wheels, under Wine.
+
+python3 build.py wine [ARGS]   ARGS go to pytest. It needs Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32.
+"""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import rattler
+
+ROOT = Path(__file__).resolve().parents[1]
+HOME = ROOT / "dist/wine"
+PINS = ROOT / "resources/engine-pins.txt"
+PYTHON = HOME / "engine/Scripts/python.exe"
+COMPILER = "x86_64-w64-mingw32-gcc"
+BUILDERS = ("uv==0.12.9", "hatchling", "editables", "colorama")
+TOOLS = (*BUILDERS, "distributed", "hypothesis", "isoxml", "jsonschema", "lightning", "pytest", "xmlschema")
+TESTS = ("tests/engine", *(f"tests/test_{name}.py" for name in ("jobs", "numbers", "rates", "stored")))
+# What Wine 8 lacks: a source of random bytes that uv wants, and a way to copy that Python tries.
+RANDOM_BYTES = """
+#include <windows.h>
+BOOLEAN NTAPI SystemFunction036(PVOID, ULONG);
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) { return SystemFunction036(data, size); }
+"""
+START_UP = "import _winapi; vars(_winapi).pop('CopyFile2', None)\n"
+
+
+def wine(*command):
+    """Runs a Windows program. Its output goes through a pipe, since Python cannot start on Wine's console."""
+    variables = {
+        "WINEPREFIX": str(HOME / "prefix"),
+        "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b",
+        "LANG": "C.UTF-8",
+        "WINEDEBUG": "-all",
+        "WINEPATH": windows_path(PYTHON.parent),
+        "KMP_AFFINITY": "disabled",
+    }
+    inherited = {name: os.environ[name] for name in ("HOME", "PATH")}  # not QGIS's, which lead to Linux's GDAL
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(["wine", *command], cwd=ROOT, env=inherited | variables, **pipes) as process:
+        for line in process.stdout:
+            print(line.decode(errors="replace").rstrip(), flush=True)
+    if process.returncode:
+        sys.exit(process.returncode)
+
+
+def windows_path(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+async def install_python(folder):
+    records = await rattler.solve(["conda-forge"], ["python=3.12"], platforms=["win-64", "noarch"])
+    await rattler.install(records, folder, platform=rattler.Platform("win-64"), show_progress=False)
+    shutil.rmtree(folder / "lib", ignore_errors=True)  # Wine would take it for Lib
+    (folder / "DLLs/_wmi.pyd").unlink()  # it hangs
+
+
+def download_wheels(folder):
+    """uv lists them, since pip would follow the markers of this system."""
+    tools = HOME / "tools.txt"
+    tools.write_text("\n".join(TOOLS))
+    resolve = "uv", "pip", "compile", "--quiet", "--python-platform", "windows", "--python-version", "3.12"
+    subprocess.run([*resolve, "--no-python-downloads", PINS, tools, "--output-file", HOME / "wanted.txt"], check=True)
+    download = sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary", ":all:"
+    for_windows = "--platform", "win_amd64", "--python-version", "3.12"
+    subprocess.run([*download, *for_windows, "--dest", folder, "--requirement", HOME / "wanted.txt"], check=True)
+
+
+def set_up():
+    shutil.rmtree(HOME, ignore_errors=True)
+    HOME.mkdir(parents=True)
+    asyncio.run(install_python(HOME / "python"))
+    download_wheels(HOME / "wheels")
+    wine("winecfg", "-v", "win10")
+    library = HOME / "prefix/drive_c/windows/system32/bcryptprimitives.dll"
+    subprocess.run([COMPILER, "-shared", "-xc", "-", "-o", library], input=RANDOM_BYTES, text=True, check=True)
+    with zipfile.ZipFile(next(HOME.glob("wheels/uv-*.whl"))) as wheel:
+        uv = wheel.extract(next(name for name in wheel.namelist() if name.endswith("/uv.exe")), HOME)
+    environment = windows_path(HOME / "engine")
+    wine(uv, "venv", "--no-project", "--offline", "--python", windows_path(HOME / "python/python.exe"), environment)
+    offline = "--offline", "--no-index", "--find-links", windows_path(HOME / "wheels")
+    project = "--no-build-isolation", "--editable", windows_path(ROOT)
+    wine(uv, "pip", "install", "--quiet", "--python", environment, *offline, "-r", windows_path(PINS), *TOOLS)
+    (HOME / "engine/Lib/site-packages/wine.pth").write_text(START_UP)
+    wine(uv, "pip", "install", "--quiet", "--python", environment, *offline, *project)
+    shutil.copy(PINS, HOME)
+
+
+if __name__ == "__main__":
+    if not (shutil.which("wine") and shutil.which(COMPILER)):
+        sys.exit(__doc__)
+    made_from = HOME / PINS.name
+    if not (made_from.exists() and made_from.read_bytes() == PINS.read_bytes()):
+        set_up()
+    wine(PYTHON, "-m", "pytest", *(sys.argv[1:] or TESTS))
