@@ -45,7 +45,8 @@ def _check_projections() -> None:
     from pyproj import Transformer
     from rasterio.warp import transform
 
-    longitude, latitude = -93, 42
+    longitude = -93
+    latitude = 42
     (rasterio_east,), _ = transform(4326, 32615, [longitude], [latitude])
     pyproj_east, _ = Transformer.from_crs(4326, 32615, always_xy=True).transform(longitude, latitude)
     if abs(rasterio_east - pyproj_east) > 1:

@@ -33,7 +33,7 @@ class Crop:
         self.leaf = np.log(rgb(0.23, 0.42, 0.27)) + canvas.cast(0.12)
         self.soil = self.leaf + rgb(0.85, 0.2, 0.4) * canvas.between(0.5, 1.3) + canvas.between(-0.25, 0.3)
         self.grass = self.leaf + rgb(canvas.between(0.1, 0.8), canvas.between(0.1, 0.5), canvas.between(-0.1, 0.25))
-        self.yellowing = _yellowing(canvas) * canvas.log_between(0.035, 0.085)
+        self.yellowing = _yellowing(canvas) * canvas.log_between(0.028, 0.075)
         self.closing_day = canvas.between(-70, -18)
         self.blocks = _draw_blocks(canvas, layout, self.yellowing) if with_blocks else []
         self.mottle = _mottle(canvas, layout)
@@ -47,6 +47,9 @@ class Crop:
         canvas = self.canvas
         level = self._level(day) + self.mottle * canvas.between(0.5, 1.3)
         leaf = self.leaf + level * self.yellowing * (canvas.between(0.75, 1.25) + canvas.cast(0.12))
+        greyness = sum(outbreak.level(day) * outbreak.greying for outbreak in self.outbreaks)
+        _, green_per_level, _ = self.yellowing
+        leaf += greyness * green_per_level * rgb(0, 0, 1)
         for block in self.blocks:
             share = block.share * self._uneven(block.patchiness)
             leaf += share * (block.tint * float(np.exp(block.drift_per_day * day)) + canvas.cast(0.012))
@@ -109,7 +112,7 @@ class Crop:
 
 def _yellowing(canvas: Canvas) -> Floats:
     """The direction in log colour of a paler leaf, which differs by crop and camera."""
-    return rgb(canvas.between(0.25, 1.1), 1, canvas.between(-0.05, 0.33))
+    return rgb(canvas.between(0.25, 1.1), 1, canvas.between(0, 0.42))
 
 
 def _variety_hue(canvas: Canvas, yellowing: Floats) -> Floats:

@@ -12,6 +12,10 @@ from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.lab.simulator.canvas import Canvas, step
 from nds_plugin.lab.simulator.layout import Layout, meander
 
+SUDDEN_SHARE = 0.2  # of outbreaks, which show on little but the latest flight, as after heavy rain
+GREY_SHARE = 0.4  # of small outbreaks: no variety has their shape, so they need not be told by hue
+_Cause = Callable[[Canvas, Layout], Floats]
+
 
 @dataclass(frozen=True)
 class Outbreak:
@@ -22,6 +26,7 @@ class Outbreak:
     pace_days: float
     patchiness: float  # how much it differs from plant to plant
     stunting: float  # canopy lost per level, which shows before the colour does
+    greying: float  # how much more than usual it brightens blue, for each unit of green
 
     def level(self, day: float) -> Floats:
         """Its level on `day`, as (rows, columns)."""
@@ -35,7 +40,7 @@ def draw_outbreaks(canvas: Canvas, layout: Layout) -> list[Outbreak]:
     picks = canvas.rng.choice(len(causes), canvas.rng.integers(1, 5), p=weights / weights.sum())
     cropped = layout.inside * (1 - layout.grass) * (1 - layout.track)
     chosen = [causes[pick] for pick in picks]
-    return [_timed(canvas, cause(canvas, layout) * cropped, machine_fault=cause in _MACHINE_FAULTS) for cause in chosen]
+    return [_outbreak(canvas, cause, cause(canvas, layout) * cropped) for cause in chosen]
 
 
 def total_level(canvas: Canvas, outbreaks: list[Outbreak], day: float) -> Floats:
@@ -52,13 +57,17 @@ def chance_of_outline(canvas: Canvas, level: Floats) -> Floats:
     return canvas.blur(odds / (1 + odds), 2.2)
 
 
-def _timed(canvas: Canvas, shape: Floats, *, machine_fault: bool) -> Outbreak:
+def _outbreak(canvas: Canvas, cause: _Cause, shape: Floats) -> Outbreak:
+    machine_fault = cause in _MACHINE_FAULTS
+    is_grey = cause in _SMALL_CAUSES and canvas.chance(GREY_SHARE)
+    is_sudden = canvas.chance(SUDDEN_SHARE)
     return Outbreak(
         peak=shape * canvas.log_between(1.6, 9),
-        half_day=canvas.between(-50, 12),
-        pace_days=canvas.log_between(6, 22),
+        half_day=canvas.between(-14, 2) if is_sudden else canvas.between(-50, 12),
+        pace_days=canvas.log_between(3, 7) if is_sudden else canvas.log_between(6, 22),
         patchiness=canvas.between(0, 1) ** 2 * (0.25 if machine_fault else 0.6),
         stunting=0 if canvas.chance(0.6 if machine_fault else 0.2) else canvas.between(0.05, 0.45),
+        greying=canvas.between(0.1, 0.4) if is_grey else 0,
     )
 
 
@@ -133,8 +142,8 @@ def _poor_soil(canvas: Canvas, layout: Layout) -> Floats:
 
 
 def _wide_patch(canvas: Canvas, layout: Layout) -> Floats:
-    """A whole hollow or soil type, up to 260 m across."""
-    shape = _blob(canvas, *layout.somewhere(canvas), canvas.between(45, 130))
+    """A whole hollow or soil type, up to 320 m across."""
+    shape = _blob(canvas, *layout.somewhere(canvas), canvas.between(45, 160))
     return np.asarray(shape * np.clip(1 + canvas.between(0, 0.25) * canvas.rough_noise(50), 0.3, None))
 
 
@@ -161,7 +170,6 @@ def _rills(canvas: Canvas, layout: Layout) -> Floats:
     return np.asarray(lines * step(canvas.noise(110) - canvas.between(-0.2, 0.9), 0.5))
 
 
-_Cause = Callable[[Canvas, Layout], Floats]
 _CAUSES: dict[_Cause, float] = {
     _skipped_pass: 3.5,
     _blocked_rows: 1,
@@ -170,8 +178,9 @@ _CAUSES: dict[_Cause, float] = {
     _drainage: 1,
     _poor_soil: 1.5,
     _rills: 1.2,
-    _wide_patch: 0.6,
-    _missed_block: 0.35,
-    _blotches: 0.5,
+    _wide_patch: 1.3,
+    _missed_block: 0.5,
+    _blotches: 1,
 }
+_SMALL_CAUSES = (_blocked_rows, _hollows, _edges, _drainage, _rills)
 _MACHINE_FAULTS = (_skipped_pass, _blocked_rows, _missed_block)

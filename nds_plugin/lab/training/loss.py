@@ -5,8 +5,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torchvision.ops import sigmoid_focal_loss
 
-DICE_SMOOTHING = 200  # pixels: keeps a batch with next to no stress from dominating
+DICE_SMOOTHING = 100  # pixels: keeps a crop with next to no stress from dominating
 _PIXELS = (0, 3, 4)  # the axes of the batch, rows and columns
+_CROP = (3, 4)
 _LAST_STEP = slice(-1, None)
 
 
@@ -16,10 +17,11 @@ def stress_loss(logits: Tensor, stress: Tensor, weight: Tensor) -> Tensor:
     weight = weight.float()
     probability = logits.sigmoid()
     entropy = binary_cross_entropy_with_logits(logits, stress, weight=weight, reduction="none").sum(_PIXELS)
-    overlap = (weight * (probability * stress)).sum(_PIXELS)
-    total = (weight * (probability**2 + stress**2)).sum(_PIXELS)
+    # Dice is taken crop by crop, or one wide patch would drown every small one in its batch.
+    overlap = (weight * (probability * stress)).sum(_CROP)
+    total = (weight * (probability**2 + stress**2)).sum(_CROP)
     dice = 1 - (2 * overlap + DICE_SMOOTHING) / (total + DICE_SMOOTHING)
-    by_answer = 3 * entropy / weight.sum(_PIXELS).clamp(min=1) + dice
+    by_answer = 3 * entropy / weight.sum(_PIXELS).clamp(min=1) + dice.mean(0)
     flights = torch.arange(1, len(by_answer) + 1, device=logits.device)  # answers from more flights matter more
     loss_weight = flights[:, None] * weight.amax(_PIXELS)
     return (by_answer * loss_weight).sum() / loss_weight.sum().clamp(min=1e-6)
