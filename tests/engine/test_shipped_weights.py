@@ -4,16 +4,18 @@ import numpy as np
 import pytest
 import rasterio
 import torch
+from scipy import ndimage
 
 from nds_plugin.bundled import SHIPPED_CARD, SHIPPED_MODEL
 from nds_plugin.engine.inference.probability import whole_map
 from nds_plugin.engine.inference.runner import loaded
 from nds_plugin.engine.models.files import load_model
 from nds_plugin.engine.sample import write_sample
+from nds_plugin.lab.evaluation.painting import blotches, flagged, paint, round_patch
 from nds_plugin.lab.evaluation.trials import INDEX, MODEL, labelled_trials
 from nds_plugin.lab.simulator.season import simulate
 from nds_plugin.lab.training.archive import Entry
-from nds_plugin.lab.training.samples import season_field
+from nds_plugin.lab.training.samples import Field, season_field
 from nds_plugin.lab.training.scores import iou
 from nds_plugin.records.card import read_card
 from tests.fields import probability
@@ -37,6 +39,27 @@ def test_they_beat_the_index_on_the_sample_field(tmp_path):
     assert scores[MODEL].iou > max(0.45, scores[INDEX].iou)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_wider_or_stronger_stress_never_gives_less_up_to_160_m_or_three_tenths_of_the_field(seed):
+    """Beyond those sizes it can, as the card says."""
+    rng = np.random.default_rng(seed)
+    valid = np.ones((3, 256, 256), bool)
+    light = rng.normal(0, 0.03, (3, 1, 256, 256)) + ndimage.gaussian_filter(rng.normal(0, 0.4, (256, 256)), 5)
+    field = Field(np.repeat(light, 3, axis=1), valid, (-24, -12, 0), label=np.zeros((256, 256)))
+    shift = np.outer((0.55, 0.8, 1), (0.16, 0.25, 0.04))
+    runner = loaded(SHIPPED_MODEL, "cpu")
+    patches = [round_patch(valid[-1], 2, width_m=width) for width in (40, 80, 160)]
+    blotched = [blotches(valid[-1], 2, share=share, seed=seed) for share in (0.05, 0.15, 0.3)]
+    for shapes in (patches, blotched):
+        mild, strong = (
+            np.array([flagged(runner, paint(field, where, strength * shift, 2)).sum() for where in shapes])
+            for strength in (1, 2)
+        )
+        assert (mild >= 0.8 * np.sum(shapes, axis=(1, 2))).all()
+        assert (np.diff([mild, strong]) > 0).all()
+        assert (strong >= 0.99 * mild).all()  # an edge can move by a pixel
+
+
 def test_the_card_gives_their_scores_on_the_real_fields(real_data):
     card = SHIPPED_CARD.read_text(encoding="utf-8")
     assert read_card(SHIPPED_MODEL).name in card.splitlines()[0]
@@ -48,9 +71,8 @@ def test_the_card_gives_their_scores_on_the_real_fields(real_data):
     )
 
 
-def test_they_score_alike_on_the_datasets_own_pictures(real_data):
-    pictures, geotiffs = (detection_scores(real_data / form / "field_275")[MODEL] for form in ("lnd", "flights"))
-    assert pictures.iou == pytest.approx(geotiffs.iou, abs=0.05)
+def test_they_find_the_strip_in_the_datasets_own_pictures(real_data):
+    assert detection_scores(real_data / "lnd/field_275")[MODEL].iou > 0.7
 
 
 @pytest.mark.parametrize("shift", [0, 192])
