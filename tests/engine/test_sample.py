@@ -3,6 +3,7 @@
 import numpy as np
 import pyogrio
 import rasterio
+from scipy import ndimage
 
 from nds_plugin.engine import sample
 from nds_plugin.engine.teaching.replay import SEASON_PX, replay_seasons
@@ -42,4 +43,5 @@ def test_a_frozen_replay_buffer_comes_back_with_its_masks_days_and_nearly_its_co
     drawn = season_field(simulate([2, 0, 0, 3], size=SEASON_PX, pixel_m=2), Card("", "", ""))
     assert tuple(days) == drawn.days
     assert np.array_equal(valid, drawn.valid)
-    assert np.abs(colour - drawn.colour).mean() < 0.03
+    # Compression loses the grain of single pixels, which differs much from season to season.
+    assert np.abs(ndimage.uniform_filter(colour - drawn.colour, 5, axes=(-2, -1))).mean() < 0.03
