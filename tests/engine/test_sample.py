@@ -1,5 +1,7 @@
 """The stored sample field and replay buffer, and the command that makes them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyogrio
 import rasterio
@@ -10,7 +12,7 @@ from nds_plugin.engine.teaching.replay import SEASON_PX, replay_seasons
 from nds_plugin.lab import freeze
 from nds_plugin.lab.simulator.season import simulate
 from nds_plugin.lab.training.samples import season_field
-from nds_plugin.lab.training.season_files import write_season
+from nds_plugin.lab.training.season_files import photos, write_season
 from nds_plugin.records.card import PER_BAND, Card
 
 
@@ -40,7 +42,8 @@ def test_a_frozen_replay_buffer_comes_back_with_its_masks_days_and_nearly_its_co
     stored = list(replay_seasons(PER_BAND, tmp_path))
     assert [len(days) for _, _, days in stored] == [1, 2, 3]
     colour, valid, days = stored[2]
-    drawn = season_field(simulate([2, 0, 0, 3], size=SEASON_PX, pixel_m=2), Card("", "", ""))
+    season = simulate([2, 0, 0, 3], size=SEASON_PX, pixel_m=2)
+    drawn = season_field(replace(season, images=np.float32(photos(season))), Card("", "", ""))
     assert tuple(days) == drawn.days
     assert np.array_equal(valid, drawn.valid)
     # Compression loses the grain of single pixels, which differs much from season to season.

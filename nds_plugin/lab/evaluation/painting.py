@@ -55,7 +55,7 @@ def paint(field: Field, where: Mask, shift: Floats, pixel_m: float) -> Field:
 def flagged(runner: Runner, field: Field) -> Mask:
     """What Detect takes for stress."""
     probability = whole_map(runner, field.colour.astype(np.float32), field.valid, field.days, horizon=0)
-    return probability >= THRESHOLD.default
+    return np.asarray(probability >= THRESHOLD.default)
 
 
 def _from_middle(valid: Mask, pixel_m: float) -> tuple[Floats, Floats]:
