@@ -111,7 +111,8 @@ def test_a_rerun_does_only_what_changed_and_loses_nothing(season, tmp_path):
     assert season(["W", "E"]) == first
     before = latest.stat()
     latest.write_bytes(latest.read_bytes())
-    os.utime(latest, ns=(before.st_atime_ns, before.st_mtime_ns))
+    if os.name != "nt":  # Windows keeps no other time, and the bytes are the same
+        os.utime(latest, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert not set(season(["W", "E"])) & set(first)
     assert all((run / "run.json").exists() for run in first)
     assert (len(list(tmp_path.glob("out/earlier/*.csv"))), (tmp_path / "out/summary.qgz").exists()) == (2, True)
