@@ -4,11 +4,12 @@ import datetime
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import shapely
 
 from nds_plugin.engine.analysis.marks import joined
 from nds_plugin.engine.geo.geopackage import replace_polygons
-from nds_plugin.engine.geo.vectors import Features, read_polygons
+from nds_plugin.engine.geo.vectors import Features, intersecting, read_polygons
 from nds_plugin.engine.prescription.prescription import Prescription
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.notices import ExportNotice, Notice, Question
@@ -29,7 +30,7 @@ def earlier_doses(prescription: Prescription, run: RunFolder, field: Field, sinc
     entries = [entry for entry in entries if entry.visit.shares_season_with(run.visit)]
     if not entries:
         return
-    treated = prescription.ground(prescription.is_treated)
+    treated = prescription.zones.geometries[prescription.is_treated]
     has_named_a_version = False
     for entry in reversed(entries):
         is_version = entry.is_from_flight(run.id, run.visit)
@@ -37,14 +38,16 @@ def earlier_doses(prescription: Prescription, run: RunFolder, field: Field, sinc
             continue
         ground = read_polygons(log.ground_file(field, entry.number)).to_crs(prescription.zones.crs).areas()
         ground = ground.take(ground.columns["rate"] > 0)
-        shared_m2 = shapely.area(shapely.intersection(ground.geometries, treated))
+        earlier, current = intersecting(ground.geometries, treated)
+        earlier, current = np.unique([earlier, current], axis=1)
+        shared_m2 = shapely.area(shapely.intersection(ground.geometries[earlier], treated[current]))
         if shared_m2.sum() < LEAST_OVERLAP_M2:
             continue
         if is_version:
             has_named_a_version = True
             yield ExportNotice.SAME_FLIGHT(number=entry.number)
             continue
-        rates = ground.columns["rate"][shared_m2 >= min(1, shared_m2.max())]
+        rates = ground.columns["rate"][earlier][shared_m2 >= min(1, shared_m2.max())]
         yield Question.TREATED_BEFORE(
             size=shared_m2.sum() / 10_000,
             rates=entry.totals.rates_text(rates.min(), rates.max()),
