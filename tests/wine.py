@@ -97,4 +97,4 @@ if __name__ == "__main__":
     made_from = HOME / PINS.name
     if not (made_from.exists() and made_from.read_bytes() == PINS.read_bytes()):
         set_up()
-    wine(PYTHON, "-m", "pytest", *(sys.argv[1:] or TESTS))
+    wine(PYTHON, "-m", "pytest", *(sys.argv[1:] or (*TESTS, "-k", "not cluster")))  # Dask hangs under Wine

@@ -38,7 +38,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def __init__(self, engine: GetEngine) -> None:
         super().__init__()
         self.engine = engine
-        self._refusal: NdsError | None = None
+        self._refusal = ""
 
     def make_job(self, given: Given) -> Job:
         """The job that the parameters ask for. It is called on the main thread."""
@@ -66,7 +66,9 @@ class Algorithm(QgsProcessingAlgorithm):
             self._job = self.make_job(Given(self, parameters, context))
             self._work = self.engine().work(self._job)
         except NdsError as error:
-            self._refusal = error  # raised here, it would reach a script as "There were errors"
+            # Raised here, it would reach a script as "There were errors". Only its text is kept, since its traceback
+            # would hold layers open until QGIS has gone, and crash it then.
+            self._refusal = error.text(measures())
         return True
 
     def processAlgorithm(
@@ -77,7 +79,7 @@ class Algorithm(QgsProcessingAlgorithm):
 
         try:
             if self._refusal:
-                raise self._refusal
+                raise QgsProcessingException(self._refusal)
             result = self._work(lambda step: feedback.setProgress(100 * step.fraction), feedback.isCanceled)
             return self.conclude(self._job, result, context, feedback)
         except CancelledError:

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -18,6 +19,7 @@ from qgis.core import (
     QgsProject,
     QgsVectorLayer,
 )
+from qgis.PyQt import sip
 
 import build
 from nds_plugin.engine.geo.geopackage import read_metadata
@@ -110,6 +112,9 @@ def test_zones_follow_the_selected_ab_line(detected, tmp_path):
     given = {"RUN": str(shutil.copytree(detected, tmp_path / "run"))}
     with pytest.raises(QgsProcessingException, match="select its one AB line"):
         processing.run("nds:zones", given | {"AB_LINE": lines})
+    gc.collect()
+    layers = [thing for thing in gc.get_objects() if type(thing) is QgsVectorLayer and not sip.isdeleted(thing)]
+    assert not any(given["RUN"] in layer.source() for layer in layers)  # left open, it would crash QGIS at exit
     selected = QgsProcessingFeatureSourceDefinition(lines.id(), selectedFeaturesOnly=True)
     assert processing.run("nds:zones", given | {"AB_LINE": selected})["TREATED_HA"] > 0
 
