@@ -14,7 +14,7 @@ from nds_plugin.layers.inputs import features_near, footprint
 from nds_plugin.layers.runs import is_result, run_folders
 from nds_plugin.records.field import SAME_GROUND, Field, field_of, is_field
 from nds_plugin.records.run import FIELD_FILE, RunFolder, read_run
-from nds_plugin.records.staging import free_stem
+from nds_plugin.records.staging import free_stem, is_reserved
 from nds_plugin.translation import tr
 
 RESULTS_FOLDER = "Crop stress"
@@ -65,8 +65,7 @@ def new_folder(name: str, home: Path | None = None) -> Path:
     """A folder that does not exist yet, named as nearly so as every system allows."""
     home = home or results_home()
     stem = re.sub(r"[^\w &'(),-]+", "_", name)[:40].strip(" _") or "field"
-    is_reserved = re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", stem)  # by Windows
-    return home / free_stem(f"{stem}_" if is_reserved else stem, home)
+    return home / free_stem(f"{stem}_" if is_reserved(stem) else stem, home)
 
 
 def known_fields() -> list[Field]:

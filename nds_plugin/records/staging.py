@@ -1,6 +1,7 @@
 """Outputs appear whole or not at all, and never replace what is there."""
 
 import os
+import re
 import shutil
 import time
 import uuid
@@ -81,6 +82,11 @@ def free_stem(stem: str, *folders: Path) -> str:
     taken = {entry.name.split(".")[0].casefold() for folder in folders for entry in folder.glob("*")}
     candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
     return next(name for name in candidates if name.casefold() not in taken)
+
+
+def is_reserved(stem: str) -> bool:
+    """Whether Windows keeps that name for a device, so that no file or folder can have it."""
+    return bool(re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", stem))
 
 
 def _is_partial(entry: Path) -> bool:

@@ -18,7 +18,7 @@ from nds_plugin.jobs.notices import ExportNotice
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import Export
 from nds_plugin.records.disk import require_space
-from nds_plugin.records.staging import drop_twins, flush, free_stem
+from nds_plugin.records.staging import drop_twins, flush, free_stem, is_reserved
 
 LONGEST_STEM = 18  # with a number added, within the 20 characters of the strictest display
 _WRITERS = {
@@ -92,5 +92,4 @@ def _plain_stem(name: str) -> str:
     """Displays want short ASCII file names."""
     letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     stem = "_".join(re.findall(r"[A-Za-z0-9-]+", letters))[:LONGEST_STEM]
-    is_reserved = re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", stem)  # by Windows
-    return f"rx_{stem}" if is_reserved else stem or "rx"
+    return f"rx_{stem}" if is_reserved(stem) else stem or "rx"
