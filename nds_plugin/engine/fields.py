@@ -13,7 +13,7 @@ from pyproj import CRS
 from nds_plugin.engine.analysis.field_marks import start_marks
 from nds_plugin.engine.analysis.layout import Layout
 from nds_plugin.engine.geo.vectors import Features, Geometries, read_polygons, write_polygons
-from nds_plugin.engine.prescription.cells import from_wgs84, to_wgs84
+from nds_plugin.engine.geo.wkt import from_wgs84, to_wgs84
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import InspectJob, MapJob, Names
 from nds_plugin.jobs.results import FieldLink

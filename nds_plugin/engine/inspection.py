@@ -11,6 +11,7 @@ from pyproj import CRS
 
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.analysis.layout import layout_of
+from nds_plugin.engine.geo.wkt import to_wgs84
 from nds_plugin.engine.imagery.cameras import likely_order
 from nds_plugin.engine.imagery.dating import find_date
 from nds_plugin.engine.imagery.encoding import EncodingError
@@ -21,7 +22,6 @@ from nds_plugin.engine.imagery.quality import UnlikelyBandsError
 from nds_plugin.engine.imagery.resample import Resampled
 from nds_plugin.engine.imagery.source import open_flight, opened
 from nds_plugin.engine.imagery.stack import ImageStack, stack_flights
-from nds_plugin.engine.prescription.cells import to_wgs84
 from nds_plugin.engine.stages import Stages
 from nds_plugin.jobs.bands import USABLE, Band
 from nds_plugin.jobs.errors import BandOrderError, NdsError

@@ -18,7 +18,8 @@ from nds_plugin.engine.analysis.stops import unsure_blocks
 from nds_plugin.engine.analysis.stress_map import RunMaps
 from nds_plugin.engine.geo.arrays import Mask
 from nds_plugin.engine.geo.geopackage import replace_polygons
-from nds_plugin.engine.geo.vectors import Features, Geometries, read_features, reproject
+from nds_plugin.engine.geo.vectors import Features, Geometries, read_features
+from nds_plugin.engine.geo.wkt import from_wgs84
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.findings import Finding
 from nds_plugin.jobs.notices import FieldNotice, Notice
@@ -166,8 +167,8 @@ def _with_findings(marks: Features, findings: list[Finding]) -> Features:
 
 
 def _places(findings: list[Finding], crs: CRS) -> Geometries:
-    shapes = shapely.from_wkt(np.array([finding.place for finding in findings], object))
-    return reproject(shapely.point_on_surface(shapely.make_valid(shapes)), 4326, crs)
+    shapes = from_wgs84([finding.place for finding in findings], crs)
+    return np.asarray(shapely.point_on_surface(shapely.make_valid(shapes)))
 
 
 def _identities(marks: Features) -> list[str]:

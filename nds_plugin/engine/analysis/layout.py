@@ -10,7 +10,8 @@ import shapely
 from pyproj import CRS
 
 from nds_plugin.agronomy.seasons import Visit
-from nds_plugin.engine.geo.vectors import Features, Geometries, read_polygons, reproject
+from nds_plugin.engine.geo.vectors import Features, read_polygons
+from nds_plugin.engine.geo.wkt import from_wgs84, to_wgs84
 from nds_plugin.engine.imagery.planting import read_planting
 from nds_plugin.engine.imagery.sequence import oldest_first
 from nds_plugin.engine.imagery.stack import ImageStack
@@ -36,11 +37,11 @@ class Layout:
         if self.varieties is None:
             return None
         names = np.array(self.varieties.names, object)
-        return Features(_shapes(self.varieties, 4326), CRS(4326), {"variety": names})
+        return Features(from_wgs84(self.varieties.shapes, 4326), CRS(4326), {"variety": names})
 
     def strips(self, epsg: int) -> shapely.Geometry | None:
         """The N-rich strips as one shape."""
-        return self.reference and shapely.union_all(shapely.make_valid(_shapes(self.reference, epsg)))
+        return self.reference and shapely.union_all(shapely.make_valid(from_wgs84(self.reference.shapes, epsg)))
 
     def on(self, stack: ImageStack, job: MapJob | InspectJob) -> "Layout":
         """With only the shapes of the job's files that lie on this field, so that one file serves a whole farm."""
@@ -63,29 +64,23 @@ def layout_of(job: MapJob | InspectJob) -> Layout:
         return known
 
     if job.reference:
-        reference: Seasonal | None = _seasonal(read_polygons(job.reference).areas(), visit)
+        strips = read_polygons(job.reference)
+        reference: Seasonal | None = Seasonal(to_wgs84(strips.geometries, strips.crs), visit)
     else:
         reference = remembered(record.reference, options.FORGET_REFERENCE, SufficiencyNotice.STRIP_LAPSED)
     if job.planting:
         blocks = read_planting(job.planting)
-        varieties: Seasonal | None = replace(_seasonal(blocks, visit), names=tuple(blocks.columns["variety"]))
+        names = tuple(blocks.columns["variety"])
+        varieties: Seasonal | None = Seasonal(to_wgs84(blocks.geometries, blocks.crs), visit, names)
     else:
         varieties = remembered(record.varieties, options.FORGET_PLANTING, SufficiencyNotice.PLANTING_LAPSED)
     return Layout(reference, varieties, tuple(notices))
 
 
-def _seasonal(features: Features, visit: Visit) -> Seasonal:
-    return Seasonal(tuple(shapely.to_wkt(features.to_crs(4326).geometries, 8)), visit)
-
-
-def _shapes(seasonal: Seasonal, epsg: int) -> Geometries:
-    return reproject(shapely.from_wkt(np.array(seasonal.shapes, object)), 4326, epsg)
-
-
 def _on_field(given: Seasonal | None, stack: ImageStack, file: Path | None) -> Seasonal | None:
     if not (given and file):
         return given
-    shapes = _shapes(given, stack.grid.epsg)
+    shapes = from_wgs84(given.shapes, stack.grid.epsg)
     is_here = np.isfinite(shapely.bounds(shapes)).all(axis=1)  # one may be far outside this UTM zone
     is_here[is_here] = shapely.intersects(shapely.make_valid(shapes[is_here]), shapely.union_all(stack.outlines))
     if not is_here.any():

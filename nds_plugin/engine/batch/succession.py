@@ -11,7 +11,7 @@ from nds_plugin.engine import fields
 from nds_plugin.engine.analysis.field_marks import collect, pass_on
 from nds_plugin.engine.batch.work import Work
 from nds_plugin.engine.geo.vectors import Features
-from nds_plugin.engine.prescription.cells import from_wgs84, to_wgs84
+from nds_plugin.engine.geo.wkt import from_wgs84, to_wgs84
 from nds_plugin.records.field import Field, Guidance
 from nds_plugin.records.log import copy_entries
 

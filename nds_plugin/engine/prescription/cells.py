@@ -11,7 +11,8 @@ from rasterio.transform import Affine
 from scipy import ndimage
 
 from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
-from nds_plugin.engine.geo.vectors import Geometries, rasterize_mask, reproject
+from nds_plugin.engine.geo.vectors import Geometries, rasterize_mask
+from nds_plugin.engine.geo.wkt import from_wgs84
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.zoning import ZoneSettings
 
@@ -87,16 +88,6 @@ def lay_cells(field: shapely.Geometry, crs: CRS, settings: ZoneSettings) -> Cell
     transform = turn @ corner @ Affine.scale(boom_m / sections, -length_m)
     groups = _join_short_ends(field, transform, shape, sections if settings.whole_boom else 1)
     return Cells(transform, boom_m / sections, length_m, sections, groups)
-
-
-def from_wgs84(wkt: tuple[str, ...], crs: CRS) -> Geometries:
-    """Shapes as jobs and records hold them, in `crs`."""
-    return reproject(shapely.from_wkt(np.array(wkt, object)), 4326, crs)
-
-
-def to_wgs84(shapes: Geometries, crs: CRS) -> tuple[str, ...]:
-    """The other way round, to a tenth of a millimetre."""
-    return tuple(shapely.to_wkt(reproject(shapes, crs, 4326), 9))
 
 
 def _join_short_ends(field: shapely.Geometry, transform: Affine, shape: tuple[int, int], together: int) -> Integers:

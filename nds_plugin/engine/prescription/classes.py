@@ -10,7 +10,8 @@ from nds_plugin.engine.analysis.stress_map import RunMaps, StressMap
 from nds_plugin.engine.analysis.unsure import unsure_pixels
 from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
 from nds_plugin.engine.geo.vectors import Features, Geometries
-from nds_plugin.engine.prescription.cells import Cells, from_wgs84
+from nds_plugin.engine.geo.wkt import from_wgs84
+from nds_plugin.engine.prescription.cells import Cells
 from nds_plugin.jobs import zoning
 from nds_plugin.jobs.zoning import ZoneSettings
 

@@ -14,7 +14,7 @@ from nds_plugin.engine.analysis.patches import find_patches
 from nds_plugin.engine.analysis.stress_map import RunMaps
 from nds_plugin.engine.analysis.unsure import find_unsure
 from nds_plugin.engine.geo.vectors import write_polygons
-from nds_plugin.engine.prescription.cells import from_wgs84, to_wgs84
+from nds_plugin.engine.geo.wkt import from_wgs84, to_wgs84
 from nds_plugin.engine.prescription.origin import zones_digest
 from nds_plugin.engine.prescription.rates import not_short, with_rates
 from nds_plugin.engine.prescription.zones import make_zones

@@ -6,7 +6,7 @@ from pyproj import CRS
 
 from nds_plugin.engine.analysis.marks import digests, ground_of
 from nds_plugin.engine.geo.vectors import Features, Geometries
-from nds_plugin.engine.prescription.cells import from_wgs84
+from nds_plugin.engine.geo.wkt import from_wgs84
 from nds_plugin.engine.prescription.prescription import Prescription
 from nds_plugin.jobs import options, zoning
 from nds_plugin.jobs.errors import StaleZonesError

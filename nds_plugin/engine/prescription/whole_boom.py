@@ -7,7 +7,7 @@ import numpy as np
 from nds_plugin.agronomy.machines import KINDS, SPRAYER, SPREADER
 from nds_plugin.engine.analysis.stress_map import RunMaps
 from nds_plugin.engine.geo.vectors import Features
-from nds_plugin.engine.prescription.cells import from_wgs84
+from nds_plugin.engine.geo.wkt import from_wgs84
 from nds_plugin.engine.prescription.origin import Origin, zones_digest
 from nds_plugin.engine.prescription.prescription import Prescription
 from nds_plugin.engine.prescription.rates import zone_classes
