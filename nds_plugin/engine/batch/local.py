@@ -19,6 +19,7 @@ from nds_plugin.engine.process import tune_process
 from nds_plugin.jobs.farm import BatchSettings
 
 WORKER_BYTES = 2 * 2**30
+FEW_FIELDS = 3  # so many are mapped sooner in turn, since each new process takes seconds to load its libraries
 TRIES = 3
 KILLED = "It stopped every worker that tried it."
 _FOR_LIFE = ExitStack()  # of a worker's process, which serves one batch

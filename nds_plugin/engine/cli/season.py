@@ -75,13 +75,13 @@ def batch(
 
 def _share_out(works: "list[Work]", settings: BatchSettings, scheduler: str | None) -> Ranking:
     """With no `scheduler`, no port is opened."""
-    from nds_plugin.engine.batch.local import map_locally
+    from nds_plugin.engine.batch.local import FEW_FIELDS, map_locally
     from nds_plugin.engine.batch.season import map_season
     from nds_plugin.engine.imagery.cache import user_cache
 
     with progress_bar() as report, user_cache() as cache:
         if not scheduler:
-            return map_season(works, settings, cache, report, map_locally)
+            return map_season(works, settings, cache, report, map_locally if len(works) > FEW_FIELDS else None)
         from nds_plugin.engine.batch.cluster import map_on_cluster
 
         return map_season(works, settings, None, report, partial(map_on_cluster, scheduler=scheduler))
