@@ -1,6 +1,7 @@
 """The cells that a machine can treat one by one: a section wide, and as long as its shortest zone."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
@@ -45,19 +46,27 @@ class Cells:
         """The area of one cell."""
         return self.width_m * self.length_m / 10_000
 
-    def mean(self, pixels: Floats | Mask, transform: Affine) -> Floats:
-        """The mean of a raster over each cell, counting ground beyond it as 0."""
-        total = np.zeros(self.shape, np.float32)
-        if not pixels.any():
-            return total
-        values = pixels.astype(np.float32)
+    def averager(self, shape: tuple[int, ...], transform: Affine) -> Callable[[Floats | Mask], Floats]:
+        """A function that gives each cell's mean of any raster on these pixels, counting ground beyond it as 0."""
+        numbers = np.arange(1, math.prod(shape) + 1, dtype=np.int32).reshape(shape)
         across, along = (math.ceil(size / SAMPLE_SPACING_M) for size in (self.width_m, self.length_m))
+        samples = []  # for each spot in a cell, the number of the pixel under it in every cell
         for column, row in product(range(across), range(along)):
             inside_cell = Affine.translation((column + 0.5) / across, (row + 0.5) / along)
             to_pixel = Affine.translation(-0.5, -0.5) @ ~transform @ self.transform @ inside_cell
             matrix = [[to_pixel.e, to_pixel.d, to_pixel.f], [to_pixel.b, to_pixel.a, to_pixel.c]]
-            total += ndimage.affine_transform(values, matrix, output_shape=self.shape, order=0, mode="grid-constant")
-        return self._pooled(total / (across * along))
+            samples.append(ndimage.affine_transform(numbers, matrix, 0, self.shape, order=0, mode="grid-constant"))
+
+        def mean(pixels: Floats | Mask) -> Floats:
+            total = np.zeros(self.shape, np.float32)
+            if not pixels.any():
+                return total
+            by_number = np.insert(pixels.astype(np.float32), 0, 0)
+            for sample in samples:
+                total += by_number.take(sample)
+            return self._pooled(total / len(samples))
+
+        return mean
 
     def across_boom(self, values: Floats) -> Floats:
         """Each cell takes the mean of its pass."""

@@ -49,9 +49,10 @@ class Grading:
 
 def classify(stress: StressMap, cells: Cells, settings: ZoneSettings, grading: Grading) -> tuple[Integers, Floats]:
     """The code of each cell's class, before any check strip is cut; and the hectares that each has to treat."""
+    cell_means = cells.averager(stress.inside.shape, stress.transform)
 
     def share(pixels: Floats | Mask) -> Floats:
-        by_section = cells.mean(pixels, stress.transform)
+        by_section = cell_means(pixels)
         return cells.across_boom(by_section) if settings.whole_boom else by_section
 
     field_share = share(stress.inside)
