@@ -22,12 +22,13 @@ def decode(kind: type[T], data: Any) -> T:
 
 
 def _decode(kind: Any, data: Any) -> Any:
-    if get_origin(kind) is dict:  # of plain values
+    origin = get_origin(kind)
+    if origin is dict:  # of plain values
         return dict(data)
-    if get_origin(kind) is UnionType:
+    if origin is UnionType:
         (present,) = (option for option in get_args(kind) if option is not NoneType)
         return None if data is None else _decode(present, data)
-    if get_origin(kind) is tuple:
+    if origin is tuple:
         return tuple(_decode(get_args(kind)[0], item) for item in data)
     if isinstance(kind, type) and is_dataclass(kind):
         hints = _type_hints(kind)
