@@ -5,11 +5,12 @@ import os
 import queue
 import threading
 import traceback
+from concurrent.futures import CancelledError
 from typing import Any, BinaryIO
 
 from nds_plugin.engine.process import tune_process
 from nds_plugin.jobs.errors import Failure, InternalError, NdsError
-from nds_plugin.jobs.protocol import from_line, to_line
+from nds_plugin.jobs.protocol import GIVE_UP, from_line, to_line
 from nds_plugin.jobs.results import Progress, Result
 
 
@@ -18,11 +19,17 @@ def main() -> None:
     tune_process()
     requests, replies = _take_pipes()
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    given_up = threading.Event()
+    threading.Thread(target=_listen, args=(requests, inbox, given_up), daemon=True).start()
 
     def send(message: Result | Progress | Failure) -> None:
         replies.write(to_line(message))
         replies.flush()
+
+    def report(progress: Progress) -> None:
+        if given_up.is_set():
+            raise CancelledError
+        send(progress)
 
     # Only now: on Windows, importing NumPy hangs while a thread waits on the real standard input (numpy#24290).
     # And torch first, whose DLLs can fail to load after another library's.
@@ -33,7 +40,9 @@ def main() -> None:
         workspace = inbox.get()
         job = inbox.get()
         try:
-            send(execute(job, workspace, send))
+            send(execute(job, workspace, report))
+        except CancelledError:
+            send(Failure.of(NdsError("The job was given up.")))
         except NdsError as error:
             send(Failure.of(error))
         except Exception as error:  # noqa: BLE001 - the user must hear of it, and the next job must still run
@@ -52,9 +61,13 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
     return requests, replies
 
 
-def _listen(requests: BinaryIO, inbox: queue.SimpleQueue[Any]) -> None:
+def _listen(requests: BinaryIO, inbox: queue.SimpleQueue[Any], given_up: threading.Event) -> None:
     try:
         for line in requests:
-            inbox.put(from_line(line))
+            if line == GIVE_UP:
+                given_up.set()
+            else:
+                given_up.clear()
+                inbox.put(from_line(line))
     finally:
         os._exit(0)  # QGIS has gone, so stop even in the middle of a job

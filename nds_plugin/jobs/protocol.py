@@ -10,6 +10,8 @@ from nds_plugin.jobs.errors import Failure
 from nds_plugin.jobs.requests import Job
 from nds_plugin.jobs.results import Progress, Result
 
+GIVE_UP = b"\n"  # asks the worker to end its job with a failure, at the next report of progress
+
 
 @dataclass(frozen=True)
 class Workspace:

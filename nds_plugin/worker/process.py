@@ -1,8 +1,9 @@
-"""The worker process, seen from QGIS: started on demand, kept warm, and killed to cancel."""
+"""The worker process, seen from QGIS: started on demand, kept warm, and killed to cancel all but a check."""
 
 import queue
 import subprocess  # nosec B404
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,12 +11,13 @@ from typing import IO, cast
 
 from nds_plugin.bundled import PACKAGE
 from nds_plugin.jobs.errors import Failure, NdsError, remedy
-from nds_plugin.jobs.protocol import Workspace, from_line, to_line
-from nds_plugin.jobs.requests import Job
+from nds_plugin.jobs.protocol import GIVE_UP, Workspace, from_line, to_line
+from nds_plugin.jobs.requests import DatesJob, InspectJob, Job
 from nds_plugin.jobs.results import Progress, Result
 from nds_plugin.worker.environment import clean_environment
 
 POLL_S = 0.05
+GRACE_S = 2.5  # for a check to end by itself; a new worker takes longer than this to start
 NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _OUT_OF_MEMORY = (-9, 0xC0000017, 0xC000012D)  # killed by Linux or macOS; and two statuses of Windows
 Report = Callable[[Progress], None]
@@ -48,7 +50,9 @@ class Worker:
             while isinstance(reply := self._receive(is_cancelled), Progress):
                 report(reply)
         except BaseException:
-            self.stop()  # before the caller removes the folder that it is writing to
+            # Any new choice of flights ends a check, which changes no field and so is not worth a cold start.
+            if not (isinstance(job, DatesJob | InspectJob) and is_cancelled() and self._gives_up()):
+                self.stop()  # before the caller removes the folder that it is writing to
             raise
         finally:
             self._turn.release()
@@ -70,10 +74,18 @@ class Worker:
         if not self.process or self.process.poll() is not None or interpreter != self._interpreter:
             self.stop()
             self.process = self._start(interpreter)
-        requests = cast(IO[bytes], self.process.stdin)
-        with suppress(OSError):  # if it has died, its replies end, and that is reported
-            requests.write(lines)
-            requests.flush()
+        _write(lines, self.process)
+
+    def _gives_up(self) -> bool:
+        """Asks the process to end its job, and tells whether it soon has."""
+        deadline = time.monotonic() + GRACE_S
+        if process := self.process:
+            _write(GIVE_UP, process)
+            with suppress(CancelledError, NdsError):
+                while isinstance(self._receive(lambda: time.monotonic() > deadline), Progress):
+                    pass
+                return True
+        return False
 
     def _start(self, interpreter: Path) -> "subprocess.Popen[bytes]":
         try:
@@ -109,6 +121,13 @@ class Worker:
         status = self.process.wait() if self.process else 0
         cause = "perhaps for lack of memory" if status in _OUT_OF_MEMORY else f"with the code {status:#x}"
         return f"The engine stopped unexpectedly, {cause}, and nothing was saved: try again. Its log is {self.log}."
+
+
+def _write(lines: bytes, process: "subprocess.Popen[bytes]") -> None:
+    requests = cast(IO[bytes], process.stdin)
+    with suppress(OSError, ValueError):  # if it has died or been stopped, its replies end, and that is reported
+        requests.write(lines)
+        requests.flush()
 
 
 def _forward(replies: IO[bytes], inbox: "queue.SimpleQueue[bytes]") -> None:

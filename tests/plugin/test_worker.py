@@ -2,9 +2,12 @@ import sys
 import venv
 from pathlib import Path
 
+import pytest
+
 from nds_plugin.jobs.requests import InspectJob, MapJob
 from nds_plugin.worker.engine import Engine
 from nds_plugin.worker.environment import clean_environment
+from nds_plugin.worker.process import CancelledError
 from tests.fields import flights
 from tests.plugin.conftest import wait_for
 
@@ -32,6 +35,21 @@ def test_an_abandoned_job_reports_and_leaves_nothing(engine, activity, paths, tm
     activity.leave_project()
     wait_for(lambda: engine.worker.process is None and not any(tmp_path.iterdir()))
     assert not results
+
+
+def test_a_check_that_is_given_up_leaves_the_worker_warm_and_fit_for_the_next(engine, paths, tmp_path):
+    def check(name, report, is_cancelled):
+        return engine.work(InspectJob(flights(paths), tmp_path / name))(report, is_cancelled)
+
+    check("warming", lambda _: None, lambda: False)
+    worker = engine.worker.process
+    heard = []
+    with pytest.raises(CancelledError):
+        check("given up", heard.append, lambda: bool(heard))
+    inspection = check("next", lambda _: None, lambda: False)
+    assert (engine.worker.process, inspection.problem) == (worker, None)
+    assert all((tmp_path / "next" / flight.thumbnail).exists() for flight in inspection.flights)
+    assert not (tmp_path / "given up").exists()
 
 
 def test_the_worker_exits_when_qgis_is_gone(engine, activity, paths, tmp_path):
