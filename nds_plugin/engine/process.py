@@ -1,18 +1,26 @@
 """Settings for a process that is the engine's own. A program that imports the library keeps its own."""
 
+import atexit
 import ctypes
+import gc
 import os
 import sys
 import warnings
 
 M_ARENA_MAX = -8
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def tune_process() -> None:
     """To be called first thing, before torch is imported."""
     # On Linux, faulting in each large tensor's fresh pages otherwise takes a quarter of the network's time.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # Or torch's idle threads spin for 0.2 s, on cores that the rest of the job and QGIS need.
+    os.environ.setdefault("KMP_BLOCKTIME", "1")
     if sys.platform == "linux":  # one heap for all threads, so that the network reuses what reading has freed
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+    # Importing the libraries makes many lasting objects, which the collector would go through again and again.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     # Set once, since catching warnings is not safe in threads. The second comes from rasterio 1.4 on GDAL 3.11.
     warnings.filterwarnings("ignore", "Dataset has no geotransform|.*'Memory' driver", module="rasterio")
