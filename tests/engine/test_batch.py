@@ -190,8 +190,9 @@ def wait_until_mapping(batch, folder):
 def test_a_local_batch_opens_no_port_and_finishes_though_a_worker_is_killed(paths, tmp_path):
     batch = start_batch(paths, tmp_path)
     wait_until_mapping(batch, tmp_path)
-    workers = batch.children(recursive=True)
-    sockets = [link for process in (batch, *workers) for link in process.net_connections("inet")]
+    descendants = batch.children(recursive=True)
+    sockets = [link for process in (batch, *descendants) for link in process.net_connections("inet")]
+    workers = [process for process in descendants if not process.children()]  # on Windows, launchers come between
     max(workers, key=lambda worker: worker.memory_info().rss).kill()
     assert (batch.wait(120), sockets) == (0, [])
     assert [row["problem"] for row in summary(tmp_path / "out")] == [""] * 6
