@@ -166,8 +166,13 @@ def group_of(layer_id: str) -> QgsLayerTreeGroup:
 
 def showing(*paths: Path) -> Iterator[QgsMapLayer]:
     """Our layers in the project that show any of these files."""
-    wanted = {path.resolve() for path in paths}
+    wanted = set(map(_resolved, paths))
     names = {path.name for path in paths}
     layers = QgsProject.instance().mapLayers().values()
     alike = (layer for layer in layers if any(name in layer.source() for name in names) and is_result(layer))
-    return (layer for layer in alike if layer_file(layer).resolve() in wanted)
+    return (layer for layer in alike if _resolved(layer_file(layer)) in wanted)
+
+
+@lru_cache(maxsize=1024)  # asked hundreds of times in a click, and slow on Windows and on a network drive
+def _resolved(path: Path) -> Path:
+    return path.resolve()

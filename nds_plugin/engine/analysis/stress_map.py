@@ -125,5 +125,6 @@ def read_round(path: Path, shape: shapely.Geometry, band: int | None) -> tuple[F
     """The pixels of a map round `shape`, in one band or in all, and where they lie."""
     with opened(path, str(path)) as dataset:
         window = geometry_window(dataset, [shape], boundless=True)
-        values = dataset.read(band, window=window, boundless=True, masked=True, out_dtype="float32")
+        overhangs = window != window.crop(dataset.height, dataset.width)  # which takes several times as long to read
+        values = dataset.read(band, window=window, boundless=overhangs, masked=True, out_dtype="float32")
         return values.filled(np.nan), dataset.window_transform(window)

@@ -1,5 +1,6 @@
 """Finds how far an earlier flight sits from the latest, as flights without RTK do."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -19,7 +20,7 @@ MIN_PROMINENCE = 7  # standard deviations of the correlation
 MAX_RIVAL = 0.7  # of the peak: rows and tramlines give a ridge or a comb, where a true match gives one peak
 
 
-def find_offsets(flights: list[Resampled], field: Grid) -> list[tuple[float, float] | None]:
+def find_offsets(flights: Sequence[Resampled], field: Grid) -> list[tuple[float, float] | None]:
     """Pixels right and down at which each earlier flight shows the latest's ground; None unless the match is sure."""
     width = min(field.width, WINDOW_PX)
     height = min(field.height, WINDOW_PX)

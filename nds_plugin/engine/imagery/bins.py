@@ -161,7 +161,8 @@ class _Level:
                 gaps = ~valid
                 planes = [down.lengths @ self._averaged(*band, gaps) for band in zip(pixels, self.scaling, strict=True)]
                 planes.append(down.lengths @ valid.astype(np.float32))
-            sums[:, down.bins] += (across.lengths @ np.concatenate(planes).T).T.reshape(len(planes), -1, bins)
+            for number, plane in enumerate(planes):  # one by one, each fits the processor's cache
+                sums[number, down.bins] += (across.lengths @ plane.T).T
         return sums
 
     def _averaged(self, stored: Floats, scaling: tuple[float, float], gaps: Mask | None = None) -> Floats:

@@ -12,7 +12,7 @@ from rasterio.windows import Window
 
 from nds_plugin.engine.geo.arrays import Floats
 
-SCRATCH = {"driver": "GTiff", "dtype": "float32", "tiled": True, "bigtiff": "if_safer"}
+SCRATCH = {"driver": "GTiff", "dtype": "float32", "tiled": True, "interleave": "band", "bigtiff": "if_safer"}
 _CHECKSUM_TAG = "NDS_CHECKSUM"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 from threading import Event
@@ -38,6 +39,9 @@ MAX_EXTENT_HA = 10_000
 MAX_EXTENT_M = 30_000
 BOUNDARY_REACH_DEGREES = 3
 FLIGHTS_AT_ONCE = 3  # that are decoded, which bounds the memory that a season takes
+# A click after a check asks the same again. A resampled flight's path changes whenever its pixels could.
+_find_fields = lru_cache(maxsize=1)(find_fields)
+_find_offsets = lru_cache(maxsize=1)(find_offsets)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,14 +114,14 @@ def stack_flights(
     drawn_shapes = [outline.shape for outline in drawn.outlines]
     grids = [extent(flight.sources, flight.name, drawn_shapes, epsg, card.pixel_m) for flight in opened]
     resampled = _resample_all(opened, grids, cache, report)
-    outlines = mostly_flown(drawn.outlines, resampled[-1]) if boundary else find_fields(resampled)
+    outlines = mostly_flown(drawn.outlines, resampled[-1]) if boundary else _find_fields(tuple(resampled))
     if not outlines:
         raise NdsError(f"{latest.name} shows next to nothing in colour: choose the mosaic of a whole field.")
     shapes = [outline.shape for outline in outlines]
     grid = _within_limits(Grid.covering(shapely.total_bounds(shapes), epsg, card.pixel_m), latest.name)
 
     largest = Grid.covering(max(shapes, key=shapely.area).bounds, epsg, card.pixel_m)
-    matches = [*find_offsets(resampled, largest), (0, 0)]
+    matches = [*_find_offsets(tuple(resampled), largest), (0, 0)]
     offsets = [match or (0, 0) for match in matches]
     aligned = [
         AlignedImage(flight.name, day, replace(raster, offset=offset), max(source.pixel_m for source in flight.sources))
