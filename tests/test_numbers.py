@@ -64,7 +64,7 @@ def test_a_count_is_whole_and_a_switch_is_not_turned_on_by_no():
 def test_limits_are_given_in_the_users_units():
     with pytest.raises(NdsError) as refusal:
         options.BOOM.parse(91.44)
-    assert refusal.value.text(US).endswith("width cannot be 300 ft: give a number from 3.28 ft to 196.85 ft.")
+    assert refusal.value.text(US).endswith("width cannot be 300 ft: give a number from 3.3 ft to 197 ft.")
 
 
 @given(st.integers(0, 20_000_000), st.sampled_from(".,"))

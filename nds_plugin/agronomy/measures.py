@@ -1,5 +1,6 @@
 """Areas and lengths as the user likes to read them. They are always stored in hectares and metres."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from string import Formatter
@@ -25,8 +26,15 @@ class Measures(Formatter):
         return f"{hectares / self.hectares:,.{decimals}f} {self.area_unit}"
 
     def length(self, metres: float) -> str:
-        """Such as '78.74 ft'."""
-        return f"{round(metres / self.metres, 2):,g} {self.length_unit}"
+        """Such as '22.5 ft'."""
+        return f"{self.length_figure(metres):,g} {self.length_unit}"
+
+    def length_figure(self, metres: float) -> float:
+        """A length as it was given in this unit, or else without the false precision of converting: 10 m is 33 ft."""
+        figure = metres / self.metres
+        if self.metres == 1 or math.isclose(figure, round(figure, 2), abs_tol=1e-5):
+            return round(figure, 2)
+        return round(figure, 0 if figure >= 10 else 1)
 
     def speed(self, kmh: float) -> str:
         """Such as '12 mph'."""

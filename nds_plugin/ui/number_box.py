@@ -36,6 +36,7 @@ class NumberBox(QLineEdit):
         layout.setContentsMargins(0, 0, 4, 0)
         layout.addWidget(self._unit, 0, Qt.AlignmentFlag.AlignRight)
         self.editingFinished.connect(self._tell)
+        self.textEdited.connect(lambda: self._exact.clear())  # a typed 33 ft is 33 ft, and not 10 m
         self.follow_measures()
         self.set_number(self._default)
 
@@ -68,6 +69,8 @@ class NumberBox(QLineEdit):
         text = ""
         if value is not None:
             shown = value if self._scale == 1 else round(value / self._scale, 2)
+            if self._option.unit == "m" and self._scale != 1:
+                shown = measures().length_figure(value)
             text = format_number(shown, "," if QLocale().decimalPoint() == "," else ".")
             self._exact = {text: value}
         self.setText(text)
@@ -116,10 +119,9 @@ def _shown_in(unit: str, chosen: Measures) -> tuple[float, str]:
 
 
 def _restated(text: str) -> str:
-    """An option's own words, with any figure such as '10 m' in the user's units."""
+    """An option's own words, with any length such as '10 m' in the user's units."""
 
     def restate(match: re.Match[str]) -> str:
-        size, unit = _shown_in(match[2], measures())
-        return f"{float(match[1]) / size:.3g} {unit}"
+        return measures().length(float(match[1]))
 
-    return re.sub(r"\b(\d+(?:\.\d+)?) (m|ha|km/h)\b", restate, text)
+    return re.sub(r"\b(\d+(?:\.\d+)?) m\b", restate, text)
