@@ -36,6 +36,15 @@ def layer_file(layer: QgsRasterLayer | QgsVectorLayer) -> Path:
     return Path(QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("path") or "")
 
 
+def table_file(layer: QgsVectorLayer | None) -> Path | None:
+    """The file of a layer that has no shapes, in which the engine may find coordinates; None for any other layer."""
+    if layer is None or layer.isSpatial():
+        return None
+    if not layer_file(layer).is_file():
+        raise NdsError(f"{layer.name()} has neither shapes nor a file: save it as a CSV file, and use that.")
+    return layer_file(layer).absolute()
+
+
 def read_flight(layer: QgsRasterLayer, day: date | None = None) -> Flight:
     """A layer as a flight, with the CRS, gaps and bands that the project gives it."""
     if not layer.isValid():

@@ -25,13 +25,13 @@ from nds_plugin.jobs import options
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.numbers import format_number
 from nds_plugin.jobs.option import NUMERIC, Form, Option, options_of
-from nds_plugin.layers.inputs import ab_line_near, no_spray_near, save_layer
+from nds_plugin.layers.inputs import ab_line_near, no_spray_near, save_layer, table_file
 from nds_plugin.translation import tr
 
 # Options whose files are taken as layers, so that selected features and unsaved layers serve too.
 _LAYERS = {
     options.REFERENCE: Qgis.ProcessingSourceType.VectorPolygon,
-    options.PLANTING: Qgis.ProcessingSourceType.VectorAnyGeometry,
+    options.PLANTING: Qgis.ProcessingSourceType.Vector,  # tables too
 }
 
 
@@ -137,6 +137,8 @@ class Given:
             case Form.CHOICES:
                 return list(filter(None, self.get("EnumStrings", name)))
             case Form.FILE if option in _LAYERS:
+                if table := table_file(self.get("VectorLayer", name)):
+                    return table
                 layer = self.layer(name)
                 folder = self.algorithm.engine().scratch_folder()
                 return None if layer is None else save_layer(layer, folder / f"{option.name}.gpkg")

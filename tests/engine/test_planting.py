@@ -80,6 +80,72 @@ def test_a_zip_of_one_file_a_day_with_no_crs_a_lost_fix_and_a_drive_with_the_pla
     assert hectares(read_planting(zipped(tmp_path / "log.zip", files, "doc/"))) == {"EARLY": 1.15, "late": 2.3}
 
 
+def log_lines(row="{lon:.7f},{lat:.7f},{variety},{rate}"):
+    """Two hybrids side by side, and a drive across both with the planter up."""
+    points, numbers = passes(18)
+    drive = shapely.points(WEST + np.arange(200), NORTH - 75)
+    places = shapely.get_coordinates(reproject(np.array([*points, *drive]), EPSG, 4326))
+    varieties = [*np.where(numbers < 4, "Früh", "Late"), *["Früh"] * len(drive)]
+    rates = ["34000"] * len(points) + ["0.0"] * len(drive)
+    cells = zip(places, varieties, rates, strict=True)
+    return [row.format(lon=lon, lat=lat, west=-lon, variety=name, rate=rate) for (lon, lat), name, rate in cells]
+
+
+HEADING = "Longitude,Latitude,Variety,Applied rate"
+TABLES = {
+    "plain": ("utf-8", [HEADING, *log_lines()]),
+    "a German Excel": ("cp1252", [line.replace(",", ";").replace(".", ",") for line in (HEADING, *log_lines())]),
+    "Unicode text": ("utf-16", [line.replace(",", "\t") for line in (HEADING, *log_lines())]),
+    "a display's titles, units and total": (
+        "utf-8-sig",
+        [
+            "As planted, North",
+            "",
+            "Lon (WGS84),GPS_Lat,Hybrid,Rt Apd Ct(ksds/ac)",
+            "deg,deg,,ksds/ac",
+            *log_lines(),
+            "Total,,,9",
+        ],
+    ),
+    "hemispheres": ("utf-8", ["Product,Y,X,Population", *log_lines('"{variety}",{lat:.6f}N,{west:.6f}° W,{rate}')]),
+    "WKT": ("utf-8", ["WKT,variety,population", *log_lines("POINT ({lon} {lat}),{variety},{rate}")]),
+}
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_a_log_that_was_saved_as_a_table(form, tmp_path):
+    encoding, lines = TABLES[form]
+    (tmp_path / "log.csv").write_text("\n".join(lines), encoding=encoding)
+    assert hectares(read_planting(tmp_path / "log.csv")) == {"Früh": 1.15, "Late": 2.3}
+
+
+def test_a_zip_of_one_table_a_day(tmp_path):
+    lines = log_lines()
+    for name, rows in {"day1.csv": lines[:300], "day2.csv": lines[300:], "readme.txt": []}.items():
+        (tmp_path / name).write_text("\n".join([HEADING if rows else "As planted", *rows]), encoding="utf-8")
+    log = zipped(tmp_path / "log.zip", list(tmp_path.iterdir()))
+    assert hectares(read_planting(log)) == {"Früh": 1.15, "Late": 2.3}
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        (["East,North,Variety", "450000,4680000,A"], "no heading row with 'longitude'"),
+        (["X,Y,Variety", "450000.5,4680000.5,A"], "not a longitude and a latitude"),
+        ([HEADING, *log_lines("{lat},{lon},{variety},{rate}")], "not swapped"),
+        ([HEADING, *log_lines("{lon:.3f},{lat:.3f},{variety},{rate}")], "rounded too far"),
+        ([HEADING, "-93.604.512,42.268012,A,1"], "Row 2 of log.csv has the longitude '-93.604.512'"),
+        ([HEADING, "-93,604512,42,268012,A,1"], "Row 2 of log.csv has more cells"),
+        ([HEADING, '-93.604512,42.268012,"A,1', *log_lines()], "swallows the rows"),
+        ([HEADING], "no row with a position"),
+    ],
+)
+def test_a_doubtful_table_is_refused(lines, words, tmp_path):
+    (tmp_path / "log.csv").write_text("\n".join(lines), encoding="utf-8")
+    with pytest.raises(NdsError, match=words):
+        read_planting(tmp_path / "log.csv")
+
+
 def test_a_later_swath_replants_an_earlier_one(tmp_path):
     swaths = [box(left, top, left + 11.8, top + 5) for left in range(0, 216, 12) for top in range(0, 150, 5)]
     log = write_log(tmp_path / "log.gpkg", [*swaths, box(0, 0, 100, 100)], Product=["first"] * len(swaths) + ["again"])

@@ -1,30 +1,20 @@
-"""A scout's spreadsheet as rows of text, however Excel saved it."""
+"""A scout's spreadsheet as rows of text, under our names for its columns."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
-import pyogrio
-from pyogrio.errors import DataLayerError, DataSourceError
-
 from nds_plugin.engine.analysis.note_columns import Cells, plain_text, standard_name
-from nds_plugin.engine.geo.markup import decoded
-from nds_plugin.engine.geo.vector_files import vector_address
+from nds_plugin.engine.geo.tables import tables_in
 from nds_plugin.jobs.errors import NdsError
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
-SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".ods")
 MOST_BYTES = 20_000_000
-_Table = list[list[str]]
 
 
 def read_sheet(path: Path) -> dict[int, Cells]:
     """The rows below the heading, by their number in the spreadsheet, with our columns under their standard names."""
     if path.stat().st_size > MOST_BYTES:
         raise NdsError(f"{path.name} is too large for a scouting sheet: check that it is the right file.")
-    for table in _text_tables(path) if path.suffix.lower() in TEXT_SUFFIXES else _workbook_tables(path):
+    for table in map(list, tables_in(path)):
         for line, cells in enumerate(table, 1):
             names = _names(cells)
             if "patch" in names and sum(map(bool, names)) > 1:
@@ -57,27 +47,3 @@ def _row(names: list[str], cells: list[str], number: int, path: Path) -> Cells:
         if text:
             row[name] = f"{row[name]}\n{text}".strip()
     return row
-
-
-def _text_tables(path: Path) -> Iterator[_Table]:
-    """The file as each delimiter would part it."""
-    text = decoded(path.read_bytes())
-    for delimiter in ",;\t|":
-        lines = io.StringIO(text, newline="")
-        try:
-            table = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-        except csv.Error as error:
-            raise NdsError(f"{path.name} cannot be read as a table: save it again as CSV or XLSX.") from error
-        for cell in (cell for cells in table if len(cells) > 1 for cell in cells):
-            if re.search(rf"[\r\n]\d+(?:[{delimiter}].*){{2}}", cell) and len(table[0]) > 1:
-                raise NdsError(f"A quote before '{cell[:20]}' in {path.name} swallows the rows below it: close it.")
-        yield table
-
-
-def _workbook_tables(path: Path) -> Iterator[_Table]:
-    try:
-        for name, _ in pyogrio.list_layers(vector_address(path)):
-            *_, columns = pyogrio.raw.read(vector_address(path), layer=name, HEADERS="DISABLE", FIELD_TYPES="STRING")
-            yield [[cell or "" for cell in row] for row in zip(*columns, strict=True)]
-    except (DataSourceError, DataLayerError) as error:
-        raise NdsError(f"{path.name} cannot be read as a spreadsheet: save it again as XLSX or CSV.") from error

@@ -111,6 +111,12 @@ def vector_address(path: Path) -> str:
     return address
 
 
+def packed_files(container: Path, suffixes: tuple[str, ...] = _PACKED_FORMATS) -> list[Path]:
+    """The files in a zip or folder that have one of these endings; by default, those of layers."""
+    files = files_in(container, _FOLDER_DEPTH if container.is_dir() else _ZIP_DEPTH)
+    return [file for file in files if file.suffix.lower() in suffixes]
+
+
 def _read_any(path: Path, kind: str) -> Features:
     files = _vector_files_in(path) if is_container(path) else [path]
     match files:
@@ -124,10 +130,10 @@ def _read_any(path: Path, kind: str) -> Features:
 
 def _vector_files_in(container: Path) -> list[Path]:
     """The container itself if it has none, since GDAL reads some folders as one dataset."""
-    files = files_in(container, _FOLDER_DEPTH if container.is_dir() else _ZIP_DEPTH)
-    if layered := [file for file in files if file.suffix.lower() in _PACKED_FORMATS]:
+    if layered := packed_files(container):
         return layered
-    documents = [file for file in files if file.suffix.lower() == ".kml" or file.name.upper() == "TASKDATA.XML"]
+    documents = packed_files(container, (".kml", ".xml"))
+    documents = [file for file in documents if file.suffix.lower() == ".kml" or file.name.upper() == "TASKDATA.XML"]
     if len(documents) > 1:
         names = ", ".join(file.relative_to(container).as_posix() for file in documents)
         raise NdsError(f"{container.name} holds several files ({names}): unzip it if need be, and choose one.")

@@ -3,7 +3,7 @@
 from nds_plugin.engine.geo.features import Features, reproject
 from nds_plugin.engine.geo.rasterizing import for_rasterio, polygonize, rasterize_mask, rasterize_on
 from nds_plugin.engine.geo.shapes import Geometries, intersecting, polygonal, polygons_of, without_holes
-from nds_plugin.engine.geo.vector_files import read_features, read_lines, read_log, read_polygons, write_polygons
+from nds_plugin.engine.geo.vector_files import read_features, read_lines, read_polygons, write_polygons
 
 __all__ = [
     "Features",
@@ -17,7 +17,6 @@ __all__ = [
     "rasterize_on",
     "read_features",
     "read_lines",
-    "read_log",
     "read_polygons",
     "reproject",
     "without_holes",

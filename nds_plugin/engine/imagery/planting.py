@@ -14,7 +14,8 @@ from scipy import ndimage, sparse, spatial
 from nds_plugin.engine.geo.arrays import Floats, Integers
 from nds_plugin.engine.geo.grid import Grid, utm_epsg
 from nds_plugin.engine.geo.labels import nearest_labels, outline_labels, wide_parts
-from nds_plugin.engine.geo.vectors import Features, Geometries, for_rasterio, polygons_of, rasterize_on, read_log
+from nds_plugin.engine.geo.point_tables import read_any_log
+from nds_plugin.engine.geo.vectors import Features, Geometries, for_rasterio, polygons_of, rasterize_on
 from nds_plugin.engine.imagery.plots import SMALLEST_FIELD_M2, Outline
 from nds_plugin.engine.imagery.variety_names import VARIETY, is_wanted, varieties_in, was_seeded
 from nds_plugin.jobs.errors import NdsError
@@ -85,7 +86,7 @@ def _seeded_records(path: Path) -> Features:
     """Those of every layer that name a variety, in metres, without the positions of a receiver that had no fix."""
     shapes = []
     varieties = []
-    for layer in read_log(path, is_wanted):
+    for layer in read_any_log(path, is_wanted):
         layer = layer.take(was_seeded(layer) & (shapely.get_num_coordinates(layer.geometries) > 0))
         if (names := varieties_in(layer, path.name)) is not None:
             shapes.append(layer.take(names != "").to_crs(4326).geometries)

@@ -1,6 +1,7 @@
 """Which column of a planter's log names the variety, and which of its records put seed in the ground."""
 
 import re
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,8 @@ CROP_COLUMNS = (
     re.compile(r"(product|produkt|produit|prod|prdt|material)([\W_]*(na?me?|na|id|pri.*|\d))?[\W_]*"),
     re.compile(r"crop.*"),
 )
-_APPLIED_RATE = re.compile(r"ap+l(ie)?d?.?ra?te?.*|rt_apd.*|(seed(ing)?|act(ual)?).?rate|population")
-_BLANKS = ("", "none", "nan", "null")
+_APPLIED_RATE = re.compile(r"ap+l(ie)?d?.?ra?te?.*|rt.apd.*|(seed(ing)?|act(ual)?).?rate|population( \d+)?")
+_BLANKS = ("", "none", "nan", "null", "na", "n/a", "#n/a", "-")
 
 
 def is_wanted(column: str) -> bool:
@@ -27,8 +28,8 @@ def is_wanted(column: str) -> bool:
 
 def was_seeded(log: Features) -> Mask:
     """A display also logs turns and the drive across the field, with no seed applied."""
-    rates = [cells for name, cells in log.columns.items() if _APPLIED_RATE.fullmatch(name) and cells.dtype != object]
-    seeded = np.any([np.zeros(len(log.geometries), bool), *(cells > 0 for cells in rates)], axis=0)
+    rates = [cells for name, cells in log.columns.items() if _APPLIED_RATE.fullmatch(name)]
+    seeded = np.any([np.zeros(len(log.geometries), bool), *map(_is_positive, rates)], axis=0)
     return np.asarray(seeded if seeded.any() else ~seeded)
 
 
@@ -51,12 +52,28 @@ def varieties_in(log: Features, name: str) -> NDArray[np.str_] | None:
     return first
 
 
+def _is_positive(cells: NDArray[Any]) -> Mask:
+    """Of numbers, or of text in any number format."""
+    if cells.dtype != object:
+        return np.asarray(cells > 0)
+    return np.array([bool(re.match(r"[^-a-zA-Z]*[1-9]", str(cell))) for cell in cells], bool)
+
+
+def _is_measured(cells: NDArray[Any]) -> bool:
+    """Whether they are numbers with fractions, which no variety's name or code is."""
+    if cells.dtype != object:
+        return bool(cells.dtype.kind == "f" and (np.nan_to_num(cells) % 1).any())
+    texts = {str(cell).strip() for cell in set(cells)} - set(_BLANKS)
+    return all(re.fullmatch(r"[\d.,]+", text) for text in texts) and any(
+        re.search(r"[.,]\d*[1-9]", text) for text in texts
+    )
+
+
 def _columns_named(log: Features, names: re.Pattern[str]) -> dict[str, NDArray[np.str_]]:
     """As text, without those that are empty or hold measurements."""
     columns = {}
     for name, cells in log.columns.items():
-        is_measured = cells.dtype.kind == "f" and (np.nan_to_num(cells) % 1).any()
-        if names.fullmatch(name) and not is_measured:
+        if names.fullmatch(name) and (name == VARIETY or not _is_measured(cells)):
             spellings, rows = np.unique(cells.astype(str), return_inverse=True)
             texts = _spelled_alike(spellings.tolist())
             if any(texts):

@@ -32,7 +32,10 @@ REFERENCE = Option(
 PLANTING = Option(
     name="planting",
     label="Planter log",
-    help="Points or swaths that name each variety, so that each is judged against itself. The field remembers them.",
+    help=(
+        "Points, swaths or a CSV table that name each variety, so that each is judged against itself."
+        " The field remembers them."
+    ),
     form=Form.FILE,
 )
 MODEL = Option(
