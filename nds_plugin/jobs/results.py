@@ -160,6 +160,7 @@ class Run:
     made_by: str
     sufficiency: Sufficiency | None = None
     effects: tuple[Effect, ...] = ()  # of the logged prescriptions that left check strips
+    has_whole_points: bool = False  # up to release 0.3.0, a point in its marks.gpkg stood for a patch of any size
     format_version: int = RUN_VERSION
 
     @property

@@ -18,6 +18,11 @@ class ScoutingNotice(NoticeKind):
     NO_VERDICT = "Kept, but nothing is marked there, as no verdict was given: {places}."
     NO_CAUSE = "Confirmed with a note but no cause, and so treated as short of nutrients: {places}."
     OVERRULED = "Brought back before and marked otherwise since, so the later mark stays: {places}."
+    OUT_OF_REACH = (
+        "A point speaks for the crop within {reach:length} of it, so {size:area} of {place} has no verdict yet, and"
+        " goes by the map. Visit more of it, or give the patch itself a verdict."
+    )
+    WHOLE_PATCH = "A row with no position is a verdict on all {size:area} of {place}, but for spots with their own."
     PHOTOS_MISSING = "Photos that were named but not found, and so are not kept: {names}."
     OTHER_RUN = "{source} was made for another map of this field ({title}), so its verdicts cover that map's patches."
     UNNAMED_RUN = "{source} does not say which map it was made for, so its numbers are taken for those of {title}."
@@ -31,6 +36,7 @@ class ScoutJob:
     out: Path
     area_unit: str = "ha"
     flights: tuple[Flight, ...] = ()  # where they are now, if they have moved since the run
+    names_files: bool = False  # after the field and the flight, as the package always is
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ class MarkJob:
 
     out: Path
     notes: Path | None = None  # a layer, a QField package, GPX, KML, or a sheet by patch number
-    drawn: Note | None = None  # as a point, it must lie in a patch, an unsure block or a mark
+    drawn: Note | None = None  # as a point, it must lie in a patch or an unsure block, and is about all of it
     zones: Path | None = None  # whose patches the points are in; by default, the run's latest
     remove: bool = options.REMOVE.setting()
     original: Path | None = None  # the file that `notes` is a copy of, beside which its photos lie

@@ -1,6 +1,5 @@
 """A run's patches as the dock lists them, each with what scouts said of it."""
 
-import datetime
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -9,12 +8,12 @@ from typing import Any
 from qgis.core import QgsFeature, QgsFeatureRequest, QgsGeometry, QgsProject, QgsVectorLayer
 
 from nds_plugin.agronomy.causes import is_seasonal
+from nds_plugin.agronomy.coverage import JUDGED_SHARE, is_judged
 from nds_plugin.agronomy.seasons import Visit
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.layers.runs import stamp_of
 from nds_plugin.records.run import patches_of, unsure_of
 
-MOSTLY = 0.5  # of a patch, which a mark must cover to be a verdict on it all
 Row = dict[str, Any]
 
 
@@ -45,7 +44,7 @@ def read_unsure(zones: QgsVectorLayer, marks: list[Mark]) -> list[Patch]:
     """The unsure blocks that go with `zones`, less those that `marks` have mostly answered."""
     path = unsure_of(layer_file(zones))
     blocks = _read(path, stamp_of(path)) if path.exists() else ()
-    return [block for block in blocks if mark_on(block, marks)[1] < MOSTLY]
+    return [block for block in blocks if not _is_answered(block, marks)]
 
 
 def read_marks(marks: QgsVectorLayer, zones: QgsVectorLayer, visit: Visit) -> list[Mark]:
@@ -60,18 +59,21 @@ def marked_apart(marks: list[Mark], patches: list[Patch]) -> list[Patch]:
 
     def is_apart(mark: Mark) -> bool:
         near = (patch.shape for patch in patches if patch.shape.boundingBoxIntersects(mark.shape))
-        return bool(sum(shape.intersection(mark.shape).area() for shape in near) < MOSTLY * mark.shape.area())
+        return bool(sum(shape.intersection(mark.shape).area() for shape in near) < JUDGED_SHARE * mark.shape.area())
 
     shapes = [mark.shape for mark in marks if is_apart(mark)]
     return [Patch(-place, shape, {"area_ha": shape.area() / 10_000}) for place, shape in enumerate(shapes, 1)]
 
 
-def mark_on(patch: Patch, marks: list[Mark]) -> tuple[Mark | None, float]:
-    """The mark that covers most of the patch, and the share that it covers."""
+def marks_on(patch: Patch, marks: list[Mark]) -> list[tuple[Mark, float]]:
+    """The marks that may lie on the patch, each with the share of it that it covers."""
     near = [mark for mark in marks if mark.shape.boundingBoxIntersects(patch.shape)]
-    shares = [(mark, mark.shape.intersection(patch.shape).area() / patch.shape.area()) for mark in near]
-    mark, share = max(shares, key=lambda pair: pair[1], default=(None, 0.0))
-    return (mark, share) if share > 0.01 else (None, 0.0)
+    return [(mark, mark.shape.intersection(patch.shape).area() / patch.shape.area()) for mark in near]
+
+
+def _is_answered(block: Patch, marks: list[Mark]) -> bool:
+    area_m2 = block.shape.area()
+    return is_judged(area_m2, area_m2 * sum(share for _, share in marks_on(block, marks)))
 
 
 @lru_cache(maxsize=4)  # several steps ask for the same ones after each click
@@ -87,10 +89,6 @@ def _row(feature: QgsFeature) -> Row:
 
 
 def _has_lapsed(mark: Mark, visit: Visit) -> bool:
-    try:
-        flown = datetime.date.fromisoformat(mark.columns["flown"]) if mark.columns.get("flown") else None
-        own = Visit(flown, datetime.date.fromisoformat(mark.columns.get("mapped", "")))
-    except ValueError:  # drawn by hand
-        return False
+    own = Visit.of_mark(mark.columns.get("flown"), mark.columns.get("mapped"), visit)
     is_of_one_crop = is_seasonal(bool(mark.columns.get("stress")), mark.columns.get("cause", ""))
     return is_of_one_crop and not own.shares_season_with(visit)

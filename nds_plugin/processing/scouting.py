@@ -72,7 +72,7 @@ class Mark(Algorithm):
         """What it does."""
         return tr(
             "Gives the run's field a mark for each note, which then holds for all its runs, and keeps the notes, photos"
-            " and lab values. A point in a patch is a verdict on the whole patch. Only ground whose cause is a"
+            " and lab values. A point in a patch is a verdict on it, up to 100 m away. Only ground whose cause is a"
             " nutrient, or is not given, is treated."
         )
 

@@ -10,19 +10,11 @@ from nds_plugin.records.log import read_log
 
 def count_marks(marks: Iterable[Mapping[str, object]], visit: Visit) -> int:
     """How many of the rows of a marks file are from the season of `visit`."""
-    return sum(_visit_of(mark, visit).shares_season_with(visit) for mark in marks)
+    visits = (Visit.of_mark(mark.get("flown"), mark.get("mapped"), visit) for mark in marks)
+    return sum(own.shares_season_with(visit) for own in visits)
 
 
 def last_treated(field: Field, visit: Visit) -> datetime.date | None:
     """The day on which the field's last prescription of that season was exported, of those that count as applied."""
     applied = (entry for entry in read_log(field) if entry.is_applied and entry.visit.shares_season_with(visit))
     return max((entry.exported for entry in applied), default=None)
-
-
-def _visit_of(mark: Mapping[str, object], undated: Visit) -> Visit:
-    flown = str(mark.get("flown") or "")
-    try:
-        mapped = datetime.date.fromisoformat(str(mark.get("mapped")))
-        return Visit(datetime.date.fromisoformat(flown) if flown else None, mapped)
-    except ValueError:  # drawn by hand, or by release 0.2.1
-        return undated

@@ -101,6 +101,7 @@ def migrated_zoning(zoning: Stored) -> Stored:
 
 
 def _migrated(stored: Stored, path: Path) -> Stored:
+    stored = {"has_whole_points": True} | stored
     if stored["format_version"] == RUN_VERSION:
         return stored
     return stored | {

@@ -4,7 +4,8 @@ from qgis.PyQt.QtCore import QModelIndex, QSize, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QKeyEvent, QStandardItem, QStandardItemModel
 from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
-from nds_plugin.layers.patches import MOSTLY, Mark, Patch, mark_on
+from nds_plugin.agronomy.coverage import verdicts_text
+from nds_plugin.layers.patches import Mark, Patch, marks_on
 from nds_plugin.layers.styles import sufficiency_colour
 from nds_plugin.settings import measures
 from nds_plugin.translation import tr
@@ -69,7 +70,8 @@ class PatchTable(QTableView):
     def show_verdicts(self, marks: list[Mark]) -> None:
         """Fills the last column."""
         for row in range(self._rows.rowCount()):
-            text = _verdict(*mark_on(self.patches[self._rows.item(row).data(_ORDER)], marks))
+            patch = self.patches[self._rows.item(row).data(_ORDER)]
+            text = verdicts_text((_verdict(mark), share) for mark, share in marks_on(patch, marks))
             cell = self._rows.item(row, VERDICT)
             if cell.text() != text:
                 cell.setText(text)
@@ -93,12 +95,9 @@ class PatchTable(QTableView):
             self.judged.emit({Qt.Key.Key_Y: True, Qt.Key.Key_N: False}.get(event.key()))
 
 
-def _verdict(mark: Mark | None, share: float) -> str:
-    if mark is None:
-        return ""
+def _verdict(mark: Mark) -> str:
     cause = tr(mark.columns.get("cause", ""))
-    text = f"✓ {cause or tr('stress')}" if mark.columns.get("stress") else f"✗ {cause or tr('not stress')}"
-    return text if share >= MOSTLY else tr("{0} (part)").format(text)
+    return f"✓ {cause or tr('stress')}" if mark.columns.get("stress") else f"✗ {cause or tr('not stress')}"
 
 
 def _cells(patch: Patch, latest: str) -> list[QStandardItem]:

@@ -41,7 +41,7 @@ class ScoutingTrip(QWidget):
         zones = self._zones.layer
         run = self._zones.run
         flights = tuple(relocated(flight, zones) for flight in run.flights) if run else ()
-        job = ScoutJob(layer_file(zones), folder, measures().area_unit, flights)
+        job = ScoutJob(layer_file(zones), folder, measures().area_unit, flights, names_files=True)
         self._activity.start(tr("Packing for the scout"), lambda: job, self._show)
 
     def bring_back(self, path: Path) -> None:

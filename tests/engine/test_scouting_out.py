@@ -36,7 +36,7 @@ def test_every_file_has_the_same_places_by_their_lasting_numbers_and_no_speck(tm
     assert shapely.distance([*patches, block, box(140, 0, 170, 300), box(0, 0, 300, 300).exterior], healthy).min() > 15
     rows = list(read_sheet(tmp_path / "out/scouting.xlsx").values())
     assert [row["patch"] for row in rows] == ["7", "2", "Unsure 1", "Healthy"]
-    assert rows[0]["about"] == "0.40 ac, sufficiency 0.84"
+    assert (rows[0]["field"], rows[0]["about"]) == ("run", "0.40 ac, sufficiency 0.84")
     assert read_features(package / "outlines.gpkg").columns["label"].tolist() == ["Unsure 1", "7", "2"]
 
 

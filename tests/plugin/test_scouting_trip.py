@@ -90,7 +90,7 @@ def test_the_dock_sends_a_scout_out_in_the_users_units_and_shows_what_comes_back
     dock.open_run(own_run)
     dock.trip.send_to(tmp_path / "out")
     settle(dock)
-    gpx = tmp_path / "out/scouting.gpx"
+    gpx = tmp_path / "out/scouting_2026-07-14.gpx"
     assert " ac, sufficiency" in gpx.read_text()
     gpx.write_text(gpx.read_text().replace("Cause:", "Cause: pests", 1))
     dock.trip.bring_back(gpx)

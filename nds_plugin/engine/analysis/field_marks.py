@@ -151,6 +151,8 @@ def _read(path: Path, run: RunFolder, crs: CRS) -> Features:
     notes = rules.with_verdicts(read_features(path, "Polygon").to_crs(crs), path.name)
     has_points = (shapely.get_dimensions(notes.geometries) == 0).any()
     patches = markable(run, run.path / ZONES_FILE, crs) if has_points else rules.NO_PATCHES
+    is_whole = np.full(len(notes.geometries), bool(run.record and run.record.has_whole_points))
+    notes = Features(notes.geometries, crs, notes.columns | {rules.WHOLE: is_whole})
     return rules.on_ground(notes, patches, rules.NO_PATCHES)
 
 
@@ -183,10 +185,7 @@ def _dated(marks: Features, visit: Visit) -> Features:
 
 def _visits(marks: Features, undated: Visit) -> Iterator[Visit]:
     for flown, mapped in zip(_column(marks, "flown"), _column(marks, "mapped"), strict=True):
-        try:
-            yield Visit(datetime.date.fromisoformat(flown) if flown else None, datetime.date.fromisoformat(mapped))
-        except ValueError:  # drawn by hand, or by release 0.2.1
-            yield undated
+        yield Visit.of_mark(flown, mapped, undated)
 
 
 def _column(marks: Features, name: str) -> list[str]:

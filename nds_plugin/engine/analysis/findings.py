@@ -10,9 +10,9 @@ import numpy as np
 import shapely
 
 from nds_plugin.agronomy.causes import plain_cause
-from nds_plugin.engine.analysis.marks import POINT_RADIUS_M
 from nds_plugin.engine.analysis.note_columns import plain_day
 from nds_plugin.engine.analysis.notes import ScoutNote
+from nds_plugin.engine.analysis.points import POINT_RADIUS_M
 from nds_plugin.engine.geo.archives import file_on_disk, read_bytes
 from nds_plugin.engine.geo.vectors import Features, reproject
 from nds_plugin.jobs.findings import UNSURE_STOP, Finding, LabValue

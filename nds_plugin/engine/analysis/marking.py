@@ -13,12 +13,13 @@ from nds_plugin.engine.analysis import marks as rules
 from nds_plugin.engine.analysis.findings import finding_of, with_photos
 from nds_plugin.engine.analysis.note_columns import read_verdicts
 from nds_plugin.engine.analysis.notes import Notes, ScoutNote, read_notes
-from nds_plugin.engine.analysis.stops import numbered_patches
+from nds_plugin.engine.analysis.points import NO_PATCH, POINT_RADIUS_M, REACH_M, is_large, patches_at
+from nds_plugin.engine.analysis.stops import SPECK_HA, numbered_patches
 from nds_plugin.engine.analysis.stress_map import RunMaps
 from nds_plugin.engine.geo.arrays import Mask
 from nds_plugin.engine.geo.vectors import Features, Geometries
 from nds_plugin.jobs.errors import NdsError
-from nds_plugin.jobs.findings import HEALTHY_STOP, Finding
+from nds_plugin.jobs.findings import HEALTHY_STOP, Finding, patch_name
 from nds_plugin.jobs.notices import FieldNotice, Notice
 from nds_plugin.jobs.scouting import Marking, MarkJob, ScoutingNotice
 from nds_plugin.records.field import Field, field_of
@@ -61,7 +62,7 @@ def mark(job: MarkJob) -> Marking:
 def _on_field(notes: Notes, maps: RunMaps) -> Notes:
     """Those that lie on the field, so that one file serves a whole farm."""
     shapes = shapely.make_valid(_features(notes.notes, maps.crs).geometries)
-    is_here = shapely.dwithin(shapes, shapely.union_all(maps.fields), rules.POINT_RADIUS_M)
+    is_here = shapely.dwithin(shapes, shapely.union_all(maps.fields), POINT_RADIUS_M)
     if not is_here.any():
         raise NdsError(f"{notes.source} has nothing on this field: check that it is this field's.")
     elsewhere = notes.elsewhere + int((~is_here).sum())
@@ -82,18 +83,22 @@ def _add(job: MarkJob, notes: Notes, field: Field, earlier: Features) -> _Change
     verdicts = _verdicts(notes, earlier.crs)
     findings = _findings(job, notes, field, verdicts)
     features = _features(notes.notes, earlier.crs)
-    features = Features(features.geometries, features.crs, features.columns | {"stress": np.array(verdicts, object)})
+    settled = {"stress": np.array(verdicts, object), rules.WHOLE: np.array([note.is_whole for note in notes.notes])}
+    features = Features(features.geometries, features.crs, features.columns | settled)
     is_overruled = np.array(list(_overruled(findings, features, field, earlier))) & notes.is_form
     is_judged = np.array([finding.is_verdict for finding in findings]) & ~is_overruled
     judged = rules.with_verdicts(features.take(is_judged), notes.source)
-    judged = Features(judged.geometries, judged.crs, {name: judged.columns[name] for name in ("stress", "cause")})
+    kept_columns = {name: judged.columns[name] for name in ("stress", "cause", rules.WHOLE)}
+    judged = Features(judged.geometries, judged.crs, kept_columns)
     patches = field_marks.markable(notes.run, job.zones, earlier.crs)
-    notices = _on_stray_points(job, judged.geometries, patches, earlier.geometries)
+    notices = _on_stray_points(job, judged.geometries, patches)
     new = field_marks.not_yet_in(earlier, rules.on_ground(judged, patches, earlier.geometries), notes.run.visit)
     # Nothing is refused from here on, so a refusal leaves the field as it was.
     kept, missing = _keep(findings, notes, field)
     marks = rules.overlaid(earlier, new)
     is_marked = shapely.intersects(shapely.union_all(marks.geometries), shapely.centroid(features.geometries))
+    if not job.drawn:  # the dock has shown the patch
+        notices += _on_large_patches(judged, patches, numbered_patches(notes.run, job.zones), marks)
     notices += _remarks(findings, is_overruled, is_marked, missing)
     return _Change(marks, len(new.geometries), kept, tuple(notices))
 
@@ -133,12 +138,29 @@ def _features(notes: list[ScoutNote], crs: CRS) -> Features:
     return Features.from_rows([(note.shape, dict(note.cells)) for note in notes]).to_crs(crs)
 
 
-def _on_stray_points(job: MarkJob, notes: Geometries, patches: Geometries, earlier: Geometries) -> list[Notice]:
+def _on_stray_points(job: MarkJob, notes: Geometries, patches: Geometries) -> list[Notice]:
     points = shapely.get_parts(notes[shapely.get_dimensions(notes) == 0])
-    strays = sum(rules.ground_at(point, patches, earlier) is None for point in points)
+    strays = int((patches_at(points, patches) == NO_PATCH).sum())
     if strays and job.drawn:
         raise NdsError("There is no stress patch there: click inside one, or draw a missed one.")
-    return [FieldNotice.NOTES_OFF_PATCH(count=strays, radius=rules.POINT_RADIUS_M)] if strays else []
+    return [FieldNotice.NOTES_OFF_PATCH(count=strays, radius=POINT_RADIUS_M)] if strays else []
+
+
+def _on_large_patches(notes: Features, markable: Geometries, patches: Features, marks: Features) -> Iterator[Notice]:
+    """Says how far the points in each have reached. `markable` has the `patches` first, and then the unsure blocks."""
+    notes = notes.take(shapely.get_dimensions(notes.geometries) == 0)
+    points, rows = shapely.get_parts(notes.geometries, return_index=True)
+    homes = patches_at(points, markable)
+    for home in sorted(set(homes) - {NO_PATCH}):
+        patch = markable[home]
+        if not is_large(patch, points[homes == home]):
+            continue
+        place = patch_name(patches.columns["number"][home]) if home < len(patches.geometries) else "an unsure block"
+        unmarked_ha = (patch - shapely.union_all(marks.geometries)).area / 10_000
+        if notes.columns[rules.WHOLE][rows[homes == home]].any():
+            yield ScoutingNotice.WHOLE_PATCH(size=patch.area / 10_000, place=place)
+        elif unmarked_ha >= SPECK_HA:
+            yield ScoutingNotice.OUT_OF_REACH(reach=REACH_M, size=unmarked_ha, place=place)
 
 
 def _remarks(findings: list[Finding], is_overruled: Mask, is_marked: Mask, missing: list[str]) -> list[Notice]:

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from pyproj import CRS
 
 from nds_plugin.agronomy.causes import is_treatable, plain_cause
-from nds_plugin.engine.geo.arrays import Integers
-from nds_plugin.engine.geo.vectors import Features, Geometries, polygonal, read_features, reproject
+from nds_plugin.engine.analysis.points import NO_PATCH, POINT_RADIUS_M, REACH_M, grounds_in, patches_at
+from nds_plugin.engine.geo.arrays import Integers, Mask
+from nds_plugin.engine.geo.vectors import Features, Geometries, read_features, reproject
 from nds_plugin.jobs.errors import NdsError
 
-POINT_RADIUS_M = 5  # about a phone's error
+WHOLE = "Whole patch"  # no file has this column, as theirs are read in lower case
+SAME_SPOT_M = REACH_M / 2
 SLIVER_M2 = 1
 NO_PATCHES = np.empty(0, object)
 _CONFIRMED = ("1", "1.0", "1,0", "true", "yes")
@@ -66,32 +68,27 @@ def is_treated(is_confirmed: bool, cause: str) -> bool:
 
 
 def on_ground(notes: Features, patches: Geometries, earlier: Geometries) -> Features:
-    """Notes as polygons. A point is a verdict on its patch or, with none, on the ground round it."""
+    """Notes as polygons. A point is a verdict on its patch as far as it reaches or, with none, on the ground round it.
+
+    Points that have the flag `WHOLE` reach all of their patch.
+    """
+    columns = dict(notes.columns)
+    is_whole = columns.pop(WHOLE, np.zeros(len(notes.geometries), bool))
+    notes = Features(notes.geometries, notes.crs, columns)
     is_point = shapely.get_dimensions(notes.geometries) == 0
     drawn = notes.take(~is_point).areas()
     if not is_point.any():
         return drawn
-    points, rows = shapely.get_parts(notes.geometries[is_point], return_index=True)
-    pointed = notes.take(np.flatnonzero(is_point)[rows])
+    points, parts = shapely.get_parts(notes.geometries[is_point], return_index=True)
+    rows = np.flatnonzero(is_point)[parts]
+    pointed = Features(points, notes.crs, notes.take(rows).columns)
     _require_agreement(points, pointed.columns["stress"], drawn)
     alike = defaultdict(list)
-    for row, point in enumerate(points):
-        ground = ground_at(point, patches, earlier) or point.buffer(POINT_RADIUS_M)
+    for row, ground in enumerate(_grounds(pointed, is_whole[rows].astype(bool), patches, earlier)):
         alike[ground].append(row)
     grounds = shapely.difference(np.array(list(alike), object), shapely.union_all(drawn.geometries))
     merged = joined(*(_one_verdict(pointed.take(np.array(rows))) for rows in alike.values()))
     return joined(Features(grounds, notes.crs, merged.columns).areas(), drawn)
-
-
-def ground_at(point: shapely.Point, patches: Geometries, earlier: Geometries) -> shapely.Geometry | None:
-    """The patch at `point`, less the `earlier` marks on other parts of it; None if no patch is near."""
-    near = patches[shapely.dwithin(patches, point, POINT_RADIUS_M)]
-    if not len(near):
-        return None
-    patch = near[shapely.distance(near, point).argmin()]
-    _, in_patch = shapely.get_coordinates(shapely.shortest_line(point, patch))
-    elsewhere = earlier[~shapely.dwithin(earlier, shapely.Point(in_patch), 0.05)]
-    return polygonal(patch - shapely.union_all(elsewhere))
 
 
 def overlaid(earlier: Features, new: Features) -> Features:
@@ -129,6 +126,25 @@ def digests(marks: Features, *columns: str) -> list[str]:
     figures = np.round(figures + 0.0123, 1)  # the offset keeps figures from a pixel lattice off the rounding edge
     rows = zip(figures.tolist(), *(marks.columns[name].tolist() for name in columns), strict=True)
     return [hashlib.sha256(repr(row).encode()).hexdigest()[:12] for row in rows]
+
+
+def _grounds(points: Features, is_whole: Mask, patches: Geometries, earlier: Geometries) -> Geometries:
+    grounds = np.array([point.buffer(POINT_RADIUS_M) for point in points.geometries], object)
+    homes = patches_at(points.geometries, patches)
+    for home in set(homes) - {NO_PATCH}:
+        is_here = homes == home
+        _require_neighbours_agree(points.take(is_here))
+        own = grounds_in(patches[home], points.geometries[is_here], is_whole[is_here], earlier)
+        grounds[is_here] = np.where(shapely.is_empty(own), grounds[is_here], own)
+    return grounds
+
+
+def _require_neighbours_agree(points: Features) -> None:
+    """Points that are this close say nothing of where one verdict ends and the other begins."""
+    ones, others = shapely.STRtree(points.geometries).query(points.geometries, "dwithin", SAME_SPOT_M)
+    differing = ones[points.columns["stress"][ones] != points.columns["stress"][others]]
+    if len(differing):
+        raise _disagreement(points.geometries[differing], points.crs)
 
 
 def _without_mixtures(notes: Features) -> Features:

@@ -12,8 +12,9 @@ from pyproj import CRS
 
 from nds_plugin.engine.analysis import sheets, waypoints
 from nds_plugin.engine.analysis.note_columns import Cells, is_lab_column, is_ours, plain_text, standard_name
-from nds_plugin.engine.analysis.sheet_places import locate, named_run, require_some
+from nds_plugin.engine.analysis.sheet_places import locate, named_run, position_in, require_some
 from nds_plugin.engine.geo.archives import files_in, is_container, read_bytes
+from nds_plugin.engine.geo.tables import is_table
 from nds_plugin.engine.geo.vectors import Features, read_features
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.notices import Notice
@@ -35,6 +36,7 @@ class ScoutNote:
     lab: Cells
     folder: Path  # from which its photos are named
     remarks: tuple[str, ...] = ()  # from a sheet's other columns
+    is_whole: bool = False  # it is about a patch as a whole, and not about a place in it
 
     @property
     def is_filled(self) -> bool:
@@ -58,14 +60,14 @@ def read_notes(job: MarkJob, run: RunFolder, field: Field) -> Notes:
     """The job's notes. Those of a form that were left blank are dropped."""
     if job.drawn:
         cells = {"stress": str(job.drawn.stress), "cause": job.drawn.cause, "note": job.drawn.text}
-        return Notes("The note", [ScoutNote(shapely.from_wkt(job.drawn.shape), cells, {}, Path())], run)
+        return Notes("The note", [ScoutNote(shapely.from_wkt(job.drawn.shape), cells, {}, Path(), is_whole=True)], run)
     if job.notes is None:
         raise NdsError("There is nothing to mark: give a file of notes.")
     path = job.notes
     if not path.exists():
         raise NdsError(f"{path} does not exist: check the path.")
     try:
-        notes = _from_sheet(job, path, run, field) if _is_sheet(path) else _from_shapes(job, path, run, field)
+        notes = _from_sheet(job, path, run, field) if is_table(path) else _from_shapes(job, path, run, field)
     except OSError as error:
         raise NdsError(f"{path} cannot be read ({error.strerror}): close it in other programs.") from error
     if notes.run.id == run.id or notes.run.record is None:
@@ -73,19 +75,15 @@ def read_notes(job: MarkJob, run: RunFolder, field: Field) -> Notes:
     return replace(notes, notices=(ScoutingNotice.OTHER_RUN(source=notes.source, title=notes.run.record.title),))
 
 
-def _is_sheet(path: Path) -> bool:
-    if path.suffix.lower() in (".xls", ".numbers"):
-        raise NdsError(f"{path.name} is in a form that cannot be read: save it as XLSX or CSV.")
-    # A table with a .prj beside it is a layer, as QGIS saves one.
-    return path.suffix.lower() in sheets.SUFFIXES and not path.with_suffix(".prj").exists()
-
-
 def _from_sheet(job: MarkJob, path: Path, run: RunFolder, field: Field) -> Notes:
     rows = {number: _row_note(cells, path.parent) for number, cells in sheets.read_sheet(path).items()}
     filled = {number: note for number, note in rows.items() if note.is_filled}
     require_some(len(filled), path.name)
     located = locate({number: note.cells for number, note in rows.items()}, list(filled), job, run, field)
-    notes = [replace(filled[number], shape=point) for number, point in located.points.items()]
+    notes = [
+        replace(filled[number], shape=point, is_whole=position_in(filled[number].cells) is None)
+        for number, point in located.points.items()
+    ]
     return Notes(path.name, notes, located.run, True, len(filled) - len(notes), located.notices)
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from nds_plugin.engine.analysis.marks import POINT_RADIUS_M
 from nds_plugin.engine.analysis.note_columns import Cells
+from nds_plugin.engine.analysis.points import POINT_RADIUS_M
 from nds_plugin.engine.analysis.stops import healthy_stop, heart, numbered_patches, unsure_blocks
 from nds_plugin.engine.geo.vectors import Features, reproject
 from nds_plugin.jobs.errors import NdsError
@@ -40,6 +40,12 @@ def map_label(run: RunFolder) -> str:
 def position_text(point: shapely.Point) -> str:
     """Latitude and longitude in one cell, which no spreadsheet takes for a number, and any map app finds."""
     return f"{point.y:.6f}, {point.x:.6f}"
+
+
+def position_in(cells: Cells) -> shapely.Point | None:
+    """The place that a row gives as a `position_text`, if any."""
+    position = _POSITION.fullmatch(cells.get("position", ""))
+    return shapely.Point(float(position[2]), float(position[1])) if position else None
 
 
 def named_run(label: str, run: RunFolder, field: Field) -> RunFolder | None:
@@ -93,8 +99,7 @@ def _could_be(name: str, field: Field) -> bool:
 
 def _point(cells: Cells, where: str, run: RunFolder, patches: Features) -> shapely.Point:
     name = cells["patch"]
-    position = _POSITION.fullmatch(cells.get("position", ""))
-    given = shapely.Point(float(position[2]), float(position[1])) if position else None
+    given = position_in(cells)
     numbered = _NUMBER.fullmatch(name)
     if given and not numbered:
         return given

@@ -11,8 +11,10 @@ from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 from scipy import ndimage
 
+from nds_plugin.agronomy.coverage import WORTH_A_VISIT_M2, is_judged
 from nds_plugin.agronomy.measures import Measures
 from nds_plugin.engine.analysis.patches import read_patches
+from nds_plugin.engine.analysis.points import beyond_reach
 from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.geo.vectors import Features, Geometries, rasterize_on, read_features
@@ -21,7 +23,7 @@ from nds_plugin.jobs.options import MIN_AREA
 from nds_plugin.records.run import PROBABILITY_FILE, SUFFICIENCY_FILE, RunFolder, unsure_of
 
 MOST_PATCHES = 20
-JUDGED_SHARE = 0.5  # of a patch: with this much marked, it has been scouted
+STOP_LETTERS = "abcde"  # of the stops in one large patch
 SPECK_HA = MIN_AREA.default  # anything smaller is not treated, and is hard to find on foot
 HEALTHY_TEXT = "Healthy crop to compare with"
 UNSURE_TEXT = "another variety or short?"
@@ -63,30 +65,28 @@ def without_specks(areas: Features) -> Features:
 def unjudged(areas: Features, marks: Geometries) -> Features:
     """The unmarked ground of those that no scout has judged, largest and most certain first."""
     unmarked = shapely.difference(areas.geometries, shapely.union_all(marks))
-    is_open = shapely.area(unmarked) > (1 - JUDGED_SHARE) * shapely.area(areas.geometries)
+    sizes = shapely.area(areas.geometries)
+    is_open = ~np.array(list(map(is_judged, sizes, sizes - shapely.area(unmarked))), bool)
     left = Features(unmarked, areas.crs, areas.columns).take(is_open).areas()
     certainty = np.nan_to_num(left.columns.get("mean_probability", 1), nan=1)
     return left.take(np.argsort(-shapely.area(left.geometries) * certainty, kind="stable"))
 
 
 def patch_stops(patches: Features, measures: Measures) -> list[Stop]:
-    """One in each of the first patches."""
-    rows = range(min(MOST_PATCHES, len(patches.geometries)))
-    numbers = patches.columns["number"].tolist()
-    return [
-        Stop(patch_name(numbers[row]), heart(patches.geometries[row]), _about(patches, row, measures), numbers[row])
-        for row in rows
-    ]
+    """Those in the first patches."""
+    stops = []
+    for row, number in enumerate(patches.columns["number"][:MOST_PATCHES].tolist()):
+        stops += _stops_in(patches.geometries[row], patch_name(number), _about(patches, row, measures), number)
+    return stops
 
 
 def block_stops(blocks: Features, measures: Measures) -> list[Stop]:
-    """One in each unsure block."""
-    return [
-        Stop(
-            f"{UNSURE_STOP} {number}", heart(blocks.geometries[row]), f"{_about(blocks, row, measures)}, {UNSURE_TEXT}"
-        )
-        for row, number in enumerate(blocks.columns["number"])
-    ]
+    """Those in the unsure blocks."""
+    stops = []
+    for row, number in enumerate(blocks.columns["number"]):
+        about = f"{_about(blocks, row, measures)}, {UNSURE_TEXT}"
+        stops += _stops_in(blocks.geometries[row], f"{UNSURE_STOP} {number}", about)
+    return stops
 
 
 def heart(shape: shapely.Geometry) -> shapely.Point:
@@ -113,6 +113,19 @@ def healthy_stop(run: RunFolder, doubtful: Geometries, near: shapely.Point) -> S
     easts, norths = grid.transform @ (columns + 0.5, rows + 0.5)
     nearest = np.hypot(easts - near.x, norths - near.y).argmin()
     return Stop(HEALTHY_STOP, shapely.Point(easts[nearest], norths[nearest]), HEALTHY_TEXT)
+
+
+def _stops_in(shape: shapely.Geometry, name: str, about: str, patch: int | None = None) -> list[Stop]:
+    """One or, where a point does not reach it all, several with a letter each."""
+    points = [heart(shape)]
+    while len(points) < len(STOP_LETTERS):
+        shape = beyond_reach(shape, points[-1])
+        if shape.area < WORTH_A_VISIT_M2:
+            break
+        points.append(heart(shape))
+    if len(points) == 1:
+        return [Stop(name, points[0], about, patch)]
+    return [Stop(name + letter, point, about, patch) for letter, point in zip(STOP_LETTERS, points, strict=False)]
 
 
 def _averaged(path: Path, grid: Grid) -> Floats:

@@ -38,7 +38,7 @@ def mark(
     given: Given,
     acres: Acres = False,
 ) -> None:
-    """Give the run's field what scouts found. A point in a patch is a verdict on the whole patch."""
+    """Give the run's field what scouts found. A point in a patch is a verdict on it, up to 100 m away."""
     measures = US if acres else METRIC
     marking = do(build(MarkJob, given, out=run, notes=notes))
     say(marking.notices, measures)

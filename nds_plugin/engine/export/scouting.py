@@ -47,12 +47,12 @@ def write_scouting(job: ScoutJob, workspace: Workspace) -> Scouting:
     blocks = places.without_specks(places.unsure_blocks(run, patches.crs, zones))
     stops, notices = _choose_stops(run, patches, blocks, measures)
     points = reproject(np.array([stop.point for stop in stops]), patches.crs, 4326)
-    stem = free_stem("scouting", job.out)
+    stem = free_stem(_titled("scouting", field.name, run) if job.names_files else "scouting", job.out)
     files = tuple(f"{stem}{suffix}" for suffix in _FORMATS)
     for file in files:
         _write_waypoints(stops, points, workspace.staging / file)
     sheet = f"{stem}.xlsx"
-    _write_sheet(stops, points, field.name, run, workspace.staging / sheet)
+    _write_sheet(stops, points, field.name or run.path.resolve().name, run, workspace.staging / sheet)
     folder = workspace.staging / _package_name(field.name, run, job.out)
     folder.mkdir()
     notices += _write_imagery(job, run, folder / qfield.IMAGERY, workspace.cache)
@@ -79,7 +79,7 @@ def _choose_stops(
     marks = verdicts_for(run, field_of(run), patches.crs).marks.geometries
     unjudged = places.unjudged(patches, marks)
     stops = places.patch_stops(unjudged, measures)
-    left_out = len(unjudged.geometries) - len(stops)
+    left_out = len(unjudged.geometries[places.MOST_PATCHES :])
     notices = [ScoutingNotice.MORE_PATCHES(count=left_out)] if left_out else []
     stops += places.block_stops(places.unjudged(blocks, marks), measures)
     if not stops:
@@ -90,9 +90,14 @@ def _choose_stops(
 
 def _package_name(field_name: str, run: RunFolder, out: Path) -> str:
     """QField names its copy after the zip, and replaces an earlier copy of that name with all that is in it."""
+    return free_stem(f"{_titled('QField', field_name, run)}_{run.id[:4]}".rstrip("_"), out)
+
+
+def _titled(kind: str, field_name: str, run: RunFolder) -> str:
+    """Such as 'scouting_North_2026-07-14'."""
     words = re.findall(r"[^\W_]+", field_name[:40])
     flown = [str(run.visit.flown)] if run.visit.flown else []
-    return free_stem("_".join(["QField", *words, *flown, run.id[:4]]).rstrip("_"), out)
+    return "_".join([kind, *words, *flown])
 
 
 def _write_imagery(job: ScoutJob, run: RunFolder, path: Path, cache: Path) -> list[Notice]:
@@ -124,11 +129,11 @@ def _write_waypoints(stops: list[Stop], points: Geometries, path: Path) -> None:
 def _write_sheet(stops: list[Stop], points: Geometries, field_name: str, run: RunFolder, path: Path) -> None:
     """A workbook, since Excel parts a CSV's columns only if its commas suit the computer's language."""
     table = {
-        "Patch": [str(stop.patch or stop.name) for stop in stops],
+        "Field": [field_name] * len(stops),
+        "Patch": [stop.name.removeprefix("Patch ") for stop in stops],
         **{heading: [None] * len(stops) for heading in _TO_FILL_IN},
         "About": [stop.about for stop in stops],
         "Position": list(map(position_text, points)),
-        "Field": [field_name] * len(stops),
         "Map": [map_label(run)] * len(stops),
     }
     columns = [np.array(cells, object) for cells in table.values()]
