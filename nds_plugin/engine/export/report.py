@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from rasterio.transform import from_bounds
 
 from nds_plugin.agronomy.causes import verdict_text
+from nds_plugin.agronomy.coverage import WORTH_A_VISIT_M2, is_judged, verdicts_text
 from nds_plugin.engine.analysis import stops
 from nds_plugin.engine.analysis.field_marks import verdicts_for
 from nds_plugin.engine.analysis.marks import ground_of
@@ -98,12 +99,12 @@ def _patch(patches: Features, row: int, record: Run, marks: Features) -> PatchFa
 
 
 def _verdict(patch: shapely.Geometry, marks: Features) -> str:
-    """That of the mark which covers most of it, once enough of it is marked."""
-    shares = shapely.area(shapely.intersection(marks.geometries, patch)) / patch.area
-    if shares.sum() < stops.JUDGED_SHARE:
+    """Those of its marks, unless they only graze it."""
+    marked_m2 = shapely.area(shapely.intersection(marks.geometries, patch))
+    if not (is_judged(patch.area, marked_m2.sum()) or marked_m2.sum() >= WORTH_A_VISIT_M2):
         return ""
-    cause = marks.columns["cause"][shares.argmax()]
-    return verdict_text(bool(marks.columns["stress"][shares.argmax()]), cause)
+    texts = map(verdict_text, marks.columns["stress"] == 1, marks.columns["cause"])
+    return verdicts_text(zip(texts, marked_m2 / patch.area, strict=True))
 
 
 def _write_latest(sufficiency: Path, path: Path) -> None:
