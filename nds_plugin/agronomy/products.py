@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nds_plugin.agronomy.causes import NITROGEN
 from nds_plugin.agronomy.units import PRODUCT_UNITS, Unit
 from nds_plugin.jobs import options
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.errors import AnalysisError, NdsError
 from nds_plugin.jobs.option import check_options
 
 # Nitrogen in percent, and density in kg/L or None for a solid.
@@ -44,11 +44,11 @@ class Product:
     def metered_in(self, nitrogen_unit: Unit) -> Unit:
         """The unit in which a machine meters it, over the same area as `nitrogen_unit`."""
         if self.nitrogen_percent is None:
-            raise NdsError(
+            raise AnalysisError(
                 f"A rate in {nitrogen_unit.name} needs a product: name UAN 28, UAN 32 or urea, or give its nitrogen."
             )
         if not (self.is_solid or self.density_kg_l):
-            raise NdsError(
+            raise AnalysisError(
                 f"{self.title} could be a liquid or a solid: give its density (--density), or say that it is solid"
                 " (--solid)."
             )
@@ -64,7 +64,7 @@ class Product:
         if not unit.is_volume:
             return unit.metric * self.nitrogen_percent / 100
         if self.density_kg_l is None:
-            raise NdsError(f"{self.title} needs its density for a rate in {unit.name}: give it (--density).")
+            raise AnalysisError(f"{self.title} needs its density for a rate in {unit.name}: give it (--density).")
         return unit.metric * self.density_kg_l * self.nitrogen_percent / 100
 
     def describe(self, rate: float, unit: Unit) -> str:

@@ -40,6 +40,10 @@ class BandOrderError(NdsError):
     """Only the user can say which band is which."""
 
 
+class AnalysisError(NdsError):
+    """Too little is known of the product to meter it in that unit."""
+
+
 class QuestionError(NdsError):
     """The export goes ahead only once the user has said yes to each of its `reasons`."""
 

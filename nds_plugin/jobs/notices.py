@@ -66,6 +66,7 @@ class ExportNotice(NoticeKind):
     UNSURE_LEFT = "{size:area} is pale but unsure, and gets only the base rate: mark it as short or as another variety."
     NOT_SHORT = "{size:area} of the stress zones has a sufficiency of 0.95 or more, and so does not measure short."
     UNSEEN_TREATED = "{size:area} that the latest flight does not show gets product too."
+    STRESS_LEFT = "{size:area} of the stress zones gets nothing, as its rate is 0."
     HEALTHY_TREATED = "{size:area} classed as healthy gets as much as stressed ground, or more."
     WIDENED = "The zones were drawn again as wide as the {boom:length} boom, which meters one rate at a time."
     OTHER_MACHINE = (
@@ -90,6 +91,10 @@ class Question(NoticeKind):
     NEWER_FLIGHT = "These zones are from the flight of {flown}, but the field has a newer map, of {newer}."
     NONE_SHORT = "The stress zones measure as green as the reference, and no scout has confirmed them."
     UNIT_ASSUMED = "The rates that were typed into the zones have no unit, and would be applied as up to {rate}."
+    GAPS = (
+        "{size:area} of the field lies in no zone, and will get nothing: not even a base rate. To give it that, undo"
+        " the edit and set its class to healthy."
+    )
     OUTSIDE_BOUNDARY = "{size:area} of the ground to be treated lies outside the field's present boundary."
     OUTLINE_UNCONFIRMED = (
         "The base rate would cover {size:area} whose outline was found in the imagery, and which nobody has confirmed"

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from nds_plugin.agronomy.products import Product
 from nds_plugin.agronomy.severity import StressClass, spread
 from nds_plugin.agronomy.units import NITROGEN_UNITS, PRODUCT_UNITS, UNITS, Unit
 from nds_plugin.jobs import options, zoning
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.errors import AnalysisError, NdsError
 from nds_plugin.jobs.option import check_options
 
 __all__ = ["Product", "Rates"]
@@ -32,6 +33,11 @@ class Rates:
             raise NdsError(f"A rate needs its unit: choose one of {', '.join(UNITS)}.")
         if self.base and not self.stress:
             raise NdsError("A base rate needs a rate for stressed ground too: give both.")
+        with suppress(AnalysisError):  # zones that are being exported may know the rest
+            self.require_complete()
+
+    def require_complete(self) -> None:
+        """Refuses rates that do not come to a dose of this product which the machine can meter."""
         if unit := self.product_unit:
             self.product.nitrogen_kg_ha(unit)  # refuses a product that cannot be metered so
         self.require_meterable(self.by_class().values())

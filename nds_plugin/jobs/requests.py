@@ -114,6 +114,7 @@ class ZonesJob:
 
     def __post_init__(self) -> None:
         check_options(self)
+        self.rates.require_complete()
         given = len(self.rates.stress)
         if given > 1 and self.zoning.classes not in (None, given):
             raise NdsError(f"Give the highest rate alone, or one for each class: {self.zoning.classes}, not {given}.")

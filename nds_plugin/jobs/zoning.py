@@ -13,6 +13,7 @@ UNSURE = "unsure"
 NO_SPRAY = "no-spray"
 CHECK = "check"
 STRESS = "stress"
+NO_ZONE = "no zone"  # what export puts where zones were deleted
 BASE_CLASSES = (HEALTHY, UNSEEN, UNSURE)  # which get the base rate
 UNTREATED_CLASSES = (NO_SPRAY, CHECK)
 _RANKS = ("worst", "2nd worst", "3rd worst", "4th worst", "5th worst", "6th worst")

@@ -9,7 +9,7 @@ from qgis.PyQt.QtWidgets import QLabel, QWidget
 
 from nds_plugin.agronomy.displays import DISPLAYS
 from nds_plugin.agronomy.totals import Costs
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.errors import AnalysisError, NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.jobs.results import Export
@@ -56,6 +56,7 @@ class ExportPanel(QWidget):
         self.rates.class_count.currentIndexChanged.connect(lambda place: classes.set_number(place + 1))
         self.button.clicked.connect(self._review)
         zones.changed.connect(self._refresh)
+        activity.refused.connect(self._hear_refusal)
         activity.busy_changed.connect(self._refresh)
         self._refresh()
 
@@ -72,6 +73,10 @@ class ExportPanel(QWidget):
                 self.rates.show_draft(draft)
         self.button.setEnabled(self._zones.is_current and not self._activity.is_busy)
         self.ready_changed.emit(self.button.isEnabled())
+
+    def _hear_refusal(self, error: NdsError) -> None:
+        if isinstance(error, AnalysisError):
+            self.rates_refused.emit()
 
     def _review(self) -> None:
         self._zones.follow_soon()  # a no-spray layer may have been edited since

@@ -120,10 +120,11 @@ def test_other_ground_and_another_season_are_not_asked_about(farm, tmp_path):
     write_notes(notes, *((patch.buffer(12), 0, None) for patch in patches[1:]))
     assert nds("mark", first, notes) == 0
     assert export(farm("only_the_largest"))[0] == 0
-    assert export(farm("next_year", *NEXT_YEAR))[0] == 0
     assert nds("mark", first, notes, "--remove") == 0
     assert nds("mark", first, write_notes(notes, (patches[0].buffer(12), 0, None))) == 0
-    assert export(farm("only_the_others", *LATER))[0] == 0
+    assert export(others := farm("only_the_others", *LATER))[0] == 0
+    assert export(farm("next_year", *NEXT_YEAR))[0] == 0
+    assert export(others)[0] == 2  # last season's zones
 
 
 def test_a_confirmed_shortage_lapses_with_its_season_and_ruled_out_ground_stays(farm, tmp_path, capsys):

@@ -130,6 +130,6 @@ def test_an_own_product_must_be_said_to_be_liquid_or_solid(qgis_app):
     table.unit.setCurrentText("kg N/ha")
     type_into(table.analysis.nitrogen, "30")
     with pytest.raises(NdsError, match="liquid or a solid"):
-        table.read()
+        table.read().require_complete()
     table.analysis.solid.setChecked(True)
     assert table.read().product_unit.name == "kg/ha"

@@ -12,7 +12,7 @@ import nds_plugin
 from nds_plugin.agronomy.products import Product
 from nds_plugin.jobs.hints import without_hints
 from nds_plugin.settings import remember, remember_costs
-from tests.plugin.conftest import settle, type_into
+from tests.plugin.conftest import settle, type_into, wait_for
 from tests.plugin.test_dock import review
 
 FOR_THE_TERMINAL = {"cli", "lab", "installer"}
@@ -48,6 +48,7 @@ def test_a_refusal_names_no_flag(opened):
     opened.export.rates.show_product(Product("Mix", 24), "L/ha")
     type_into(opened.export.rates.stress[0], "100")
     opened.export.button.click()
+    wait_for(lambda: not opened.activity.is_busy)
     assert opened.activity.message.plain == "Mix needs its density for a rate in L/ha: give it."
     assert opened.steps.page is opened.export
 

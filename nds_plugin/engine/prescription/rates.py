@@ -33,11 +33,12 @@ def classes_of(zones: Features) -> list[StressClass]:
     names = np.array(zone_classes(zones), object)
     present = {name for name in set(names) if name.startswith(STRESS)}
     schemes = (stress_classes(count) for count in range(1, MOST_CLASSES + 1))
+    area_ha = shapely.area(zones.geometries) / 10_000
     classes = []
     for name in next((scheme for scheme in schemes if present <= {*scheme}), []):
-        own = sufficiency[(names == name) & np.isfinite(sufficiency)]
-        area_ha = float(shapely.area(zones.geometries[names == name]).sum()) / 10_000
-        classes.append(StressClass(name, area_ha, float(own.mean()) if own.size else None))
+        is_measured = (names == name) & np.isfinite(sufficiency)
+        mean = float(np.average(sufficiency[is_measured], weights=area_ha[is_measured])) if is_measured.any() else None
+        classes.append(StressClass(name, float(area_ha[names == name].sum()), mean and round(mean, 3)))
     return classes
 
 
@@ -63,6 +64,7 @@ def with_rates(zones: Features, rates: Rates) -> Features:
         "product": np.full(count, product.name or None, object),
         "n_percent": np.full(count, product.nitrogen_percent, float),
         "kg_per_l": np.full(count, product.density_kg_l, float),
+        "solid": np.full(count, product.is_solid, np.int32),
         "nutrients": np.full(count, ";".join(product.other_nutrients) or None, object),
     }
     return replace(zones, columns=zones.columns | columns)

@@ -10,24 +10,33 @@ import shapely
 
 from nds_plugin.agronomy.causes import UNNAMED_NUTRIENT, nutrients_in
 from nds_plugin.agronomy.severity import StressClass
+from nds_plugin.agronomy.units import NITROGEN_UNITS
 from nds_plugin.engine.analysis.field_marks import Verdicts, verdicts_for
 from nds_plugin.engine.analysis.marks import ground_of, no_marks
 from nds_plugin.engine.analysis.stress_map import RunMaps
-from nds_plugin.engine.geo.vectors import Features, read_polygons
+from nds_plugin.engine.geo.vectors import Features, read_polygons, reproject
+from nds_plugin.engine.prescription.gaps import with_gaps_closed
 from nds_plugin.engine.prescription.history import earlier_doses
 from nds_plugin.engine.prescription.origin import Origin, find_origin
 from nds_plugin.engine.prescription.prescription import Prescription
 from nds_plugin.engine.prescription.rates import classes_of, not_short
-from nds_plugin.engine.prescription.staleness import require_guidance_kept, require_marks_followed, treated_outside
+from nds_plugin.engine.prescription.staleness import (
+    present_ground,
+    require_guidance_kept,
+    require_marks_followed,
+    treated_outside,
+)
 from nds_plugin.engine.prescription.whole_boom import is_by_section, on_machine, widened
 from nds_plugin.engine.prescription.zones_file import make_prescription, rates_without_unit, with_rate_column
 from nds_plugin.jobs import zoning
 from nds_plugin.jobs.errors import HighDoseError, NdsError, QuestionError
 from nds_plugin.jobs.notices import ExportNotice, Notice, Question
+from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
-from nds_plugin.records.field import Field
+from nds_plugin.records.field import Field, Guidance
 from nds_plugin.records.log import next_number
-from nds_plugin.records.run import RunFolder
+from nds_plugin.records.run import PROBABILITY_FILE, RunFolder
+from nds_plugin.records.zones import ZonesRecord
 
 HIGH_NITROGEN_KG_HA = 200  # rescue doses are 35 to 80, and the optimum after a severe loss has been near 196
 HIGH_PRODUCT_PER_HA = 500  # L or kg of an unknown product: about as much nitrogen, were it UAN or urea
@@ -65,12 +74,13 @@ def review(job: ExportJob) -> Review:
     names = job.names.filled_from(origin.field.record.names) if origin.field else job.names
     in_metres = _in_metres(zones, origin)
     prescription = make_prescription(in_metres, name, job.rates, names)
+    _require_a_class_for_each_rate(prescription, job.rates, origin.record)
     number = next_number(origin.field) if origin.field else 1
     verdicts = Verdicts(no_marks(prescription.zones.crs), ())
     if origin.run and origin.field:
         verdicts = verdicts_for(origin.run, origin.field, prescription.zones.crs)
         require_marks_followed(prescription, verdicts.marks, origin.record)
-        require_guidance_kept(prescription, origin.field.record.guidance)
+        require_guidance_kept(prescription, _guidance(origin.field, origin.record))
     remarks = []
     if is_by_section(prescription, zones, origin):
         if origin.record and (wide := widened(zones, origin, verdicts.marks)):
@@ -78,7 +88,11 @@ def review(job: ExportJob) -> Review:
             remarks.append(ExportNotice.WIDENED(boom=origin.record.settings.boom_m))
         else:
             remarks.append(Question.BY_SECTION())
-    if job.is_unit_carried_over and (typed := rates_without_unit(zones)).any():
+    if mapped := _mapped_ground(origin, prescription):
+        prescription = with_gaps_closed(prescription, mapped)
+        remarks += _on_extent(prescription, mapped, origin.field)
+    is_unit_doubtful = job.is_unit_carried_over or job.rates.unit in NITROGEN_UNITS
+    if is_unit_doubtful and (typed := rates_without_unit(zones)).any():
         remarks.append(Question.UNIT_ASSUMED(rate=prescription.product.describe(typed.max(), prescription.unit)))
     remarks += _on_whereabouts(job.original or job.zones, origin)
     remarks += [*_on_rates(prescription), *_on_scouting(prescription, verdicts.marks), *verdicts.notices]
@@ -96,6 +110,36 @@ def _in_metres(zones: Features, origin: Origin) -> Features:
     return zones.to_crs(RunMaps(origin.run.path).crs) if origin.record and origin.run else zones.to_utm()
 
 
+def _guidance(field: Field, record: ZonesRecord | None) -> Guidance:
+    """A run that is its own field remembers none, so its zones are held to what they were drawn with."""
+    return Guidance.of(record.settings, ()) if record and not field.name else field.record.guidance
+
+
+def _require_a_class_for_each_rate(prescription: Prescription, rates: Rates, record: ZonesRecord | None) -> None:
+    """Or some would be dropped without a word."""
+    present = len(set(prescription.zones.columns["class"][prescription.is_stress]))
+    if record and len(rates.stress) > (count := max(present, record.settings.class_count)):
+        raise NdsError(f"Give the highest rate alone, or one for each class: {count}, not {len(rates.stress)}.")
+
+
+def _mapped_ground(origin: Origin, prescription: Prescription) -> shapely.Geometry | None:
+    """What our own zones covered when they were drawn."""
+    if not (origin.is_ours and origin.run and (origin.run.path / PROBABILITY_FILE).exists()):
+        return None
+    maps = RunMaps(origin.run.path)
+    return shapely.union_all(reproject(np.array(maps.fields), maps.crs, prescription.zones.crs))
+
+
+def _on_extent(prescription: Prescription, mapped: shapely.Geometry, field: Field | None) -> Iterator[Notice]:
+    gaps_ha = prescription.hectares(prescription.is_of(zoning.NO_ZONE))
+    if gaps_ha * 10_000 >= NOTABLE_M2:
+        yield Question.GAPS(size=gaps_ha)
+    has_boundary = field is not None and field.record.boundary is not None  # which may have been corrected since
+    outline = present_ground(field.record, prescription.zones.crs) if field and has_boundary else mapped
+    if size := treated_outside(prescription, outline):
+        yield Question.OUTSIDE_BOUNDARY(size=size)
+
+
 def _on_rates(prescription: Prescription) -> Iterator[Notice]:
     rates = prescription.rates
     unit = prescription.unit
@@ -109,6 +153,8 @@ def _on_rates(prescription: Prescription) -> Iterator[Notice]:
         yield ExportNotice.UNSEEN_TREATED(size=prescription.hectares(unseen))
     if (unsure := prescription.is_of(zoning.UNSURE)).any():
         yield ExportNotice.UNSURE_LEFT(size=prescription.hectares(unsure))
+    if (left := prescription.is_stress & ~prescription.is_treated).any():
+        yield ExportNotice.STRESS_LEFT(size=prescription.hectares(left))
     lowest_on_stress = rates[prescription.is_stress & prescription.is_treated].min(initial=np.inf)
     healthy = prescription.is_of(zoning.HEALTHY) & (rates >= lowest_on_stress)
     if healthy.any():
@@ -155,7 +201,7 @@ def _on_newer_flights(run: RunFolder, field: Field) -> Iterator[Notice]:
     for folder in field.runs:
         with suppress(NdsError):  # a damaged run is no map to prefer
             visits.append(RunFolder.open(folder).visit)
-    days = [visit.flown for visit in visits if visit.flown and visit.shares_season_with(run.visit)]
+    days = [visit.flown for visit in visits if visit.flown]
     if run.visit.flown and days and max(days) > run.visit.flown:
         yield Question.NEWER_FLIGHT(flown=str(run.visit.flown), newer=str(max(days)))
 
@@ -173,8 +219,6 @@ def _on_origin(prescription: Prescription, origin: Origin) -> Iterator[Notice]:
     if origin.run and origin.field:
         yield from earlier_doses(prescription, origin.run, origin.field)
         yield from _on_newer_flights(origin.run, origin.field)
-        if size := treated_outside(prescription, origin.field.record):
-            yield Question.OUTSIDE_BOUNDARY(size=size)
     if origin.run and (record := origin.run.record):
         is_confirmed = record.boundary or (origin.field and origin.field.record.boundary)
         at_base_rate = prescription.is_treated & ~prescription.is_stress

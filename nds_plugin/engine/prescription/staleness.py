@@ -62,11 +62,8 @@ def present_ground(field: FieldRecord, crs: CRS) -> shapely.Geometry:
     return shapely.union_all(own) - shapely.union_all(ceded)
 
 
-def treated_outside(prescription: Prescription, field: FieldRecord) -> float:
-    """The hectares that get product beyond the boundary that the field has now, which may have been corrected."""
-    if field.boundary is None:
-        return 0
-    outline = present_ground(field, prescription.zones.crs)
+def treated_outside(prescription: Prescription, outline: shapely.Geometry) -> float:
+    """The hectares that get product beyond `outline`."""
     shapely.prepare(outline)
     treated = prescription.zones.geometries[prescription.is_treated]
     outside = shapely.difference(treated[~shapely.contains(outline, treated)], outline)

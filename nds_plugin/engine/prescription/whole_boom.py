@@ -18,7 +18,9 @@ from nds_plugin.jobs.notices import ExportNotice, Notice
 
 def on_machine(prescription: Prescription, origin: Origin) -> Iterator[Notice]:
     """Says so if the product is for another kind of machine than the zones are. A drone can take either form."""
-    suited, form = (SPRAYER, "a liquid") if prescription.unit.is_volume else (SPREADER, "weighed")
+    is_liquid = prescription.unit.is_volume
+    suited = SPRAYER if is_liquid else SPREADER
+    form = "a liquid" if is_liquid else "weighed"
     if origin.record and (drawn := origin.record.settings.machine_kind) in {SPRAYER, SPREADER} - {suited}:
         yield ExportNotice.OTHER_MACHINE(
             machine=KINDS[drawn].title.lower(), form=form, other=KINDS[suited].title.lower()

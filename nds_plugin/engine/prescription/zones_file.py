@@ -1,6 +1,7 @@
 """Zones for export, ours or anyone's: each must have a usable rate, in one unit, and no ground two."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,18 +44,20 @@ def make_prescription(zones: Features, name: str, rates: Rates, names: Names) ->
     """From the zones of the file `name`, in UTM. A zone's own rate is kept, and `rates` fills in the rest."""
     classes = np.array(zone_classes(zones), object)
     is_base = np.isin(classes, zoning.BASE_CLASSES)
+    rates = replace(rates, product=_product(zones, rates, name))
+    rates.require_complete()
     rate = _filled_rates(zones, is_base, rates, name)
-    if not rate.any() and is_base.any() and not any(name.startswith(zoning.STRESS) for name in classes):
+    if not rate.any() and is_base.any() and not any(kind.startswith(zoning.STRESS) for kind in classes):
         raise NdsError("No stress was found and there is no base rate, so there is nothing to apply.")
     _require_usable(rate, np.isin(classes, zoning.UNTREATED_CLASSES), name)
     rates.require_meterable(np.unique(rate))
     _require_one_rate_per_place(zones, rate, name)
-    if is_base.any() and (rates.base is None or not rates.stress):
+    if is_base.any() and (rates.base is None or not rates.stress) and not _was_unrated(zones):
         base_rate = rate[is_base][shapely.area(zones.geometries[is_base]).argmax()]
     else:
         base_rate = rates.as_product(rates.base or 0)
     checked = Features(zones.geometries, zones.crs, {"rate": rate, "class": classes})
-    return Prescription(checked, _unit(zones, rates, name), _product(zones, rates, name), base_rate, names)
+    return Prescription(checked, _unit(zones, rates, name), rates.product, base_rate, names)
 
 
 def _numbers(cells: list[Any], label: str, maximum: float) -> Floats:
@@ -68,10 +71,16 @@ def _numbers(cells: list[Any], label: str, maximum: float) -> Floats:
     return np.array(list(map(read, cells)), float)
 
 
+def _was_unrated(zones: Features) -> bool:
+    """Whether they were drawn with no rates, so that any which they have now was typed for that zone alone."""
+    return "unit" in zones.columns and not _stored(zones, "unit") and bool(np.isnan(zones.columns["rate"]).any())
+
+
 def _filled_rates(zones: Features, is_base: Mask, rates: Rates, name: str) -> Floats:
     own = zones.columns["rate"]
     given = rates_by_class(zones, rates)
-    keeps_own_base = is_base & (rates.base is None and (own[is_base] > 0).any())
+    has_own_base = (own[is_base] > 0).any() and not _was_unrated(zones)
+    keeps_own_base = is_base & (rates.base is None and has_own_base)
     given[keeps_own_base] = np.nan  # a blank there is not 0, when the zones beside it have a base rate
     if rates.base == 0 and not rates.stress and (own[is_base] > 0).any():
         raise NdsError(f"The zones in {name} have a base rate of their own: draw them again without it.")
@@ -123,7 +132,8 @@ def _stored_units(zones: Features, name: str) -> set[str]:
 def _unit(zones: Features, rates: Rates, name: str) -> Unit:
     units = _stored_units(zones, name)
     given = rates.product_unit
-    if units & NITROGEN_UNITS.keys() or (rates.unit in NITROGEN_UNITS and not units and _stored(zones, "rate")):
+    has_doubtful_rates = not units and _stored(zones, "rate") and not _was_unrated(zones)  # those are asked about
+    if units & NITROGEN_UNITS.keys() or (rates.unit in NITROGEN_UNITS and has_doubtful_rates):
         raise NdsError(f"The rates in {name} may be nitrogen, and a machine meters product: convert them to product.")
     if len(units) > 1:
         raise NdsError(f"{name} mixes the units {' and '.join(sorted(units))}: give every zone the same one.")
@@ -144,7 +154,7 @@ def _product(zones: Features, rates: Rates, name: str) -> Product:
         name=next(iter(products), ""),
         nitrogen_percent=given.nitrogen_percent or _one_number(zones, "n_percent", name),
         density_kg_l=given.density_kg_l or _one_number(zones, "kg_per_l", name),
-        is_solid=given.is_solid,
+        is_solid=given.is_solid or (not given.density_kg_l and bool(_one_number(zones, "solid", name))),
         other_nutrients=given.other_nutrients or options.NUTRIENT.parse(next(iter(_stored(zones, "nutrients")), None)),
     )
 
