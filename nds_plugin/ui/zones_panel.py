@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from qgis.core import Qgis, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QTimer, pyqtSignal
@@ -12,16 +11,16 @@ from nds_plugin.jobs.errors import NdsError, StaleZonesError
 from nds_plugin.jobs.options import FORGET_DIRECTION
 from nds_plugin.jobs.requests import ZonesJob
 from nds_plugin.jobs.results import Run, Zoning
-from nds_plugin.jobs.zoning import ZoneSettings
 from nds_plugin.layers import results, runs
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.layers.runs import ZonesNote
-from nds_plugin.records.field import Field, Guidance, field_of
+from nds_plugin.records.field import Field, field_of
 from nds_plugin.settings import current_machine, measures
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.memory_line import MemoryLine
 from nds_plugin.ui.sensitivity import Sensitivity
+from nds_plugin.ui.wanted_zones import WantedZones, guidance_of
 from nds_plugin.ui.widgets import LayerBox, Message, column, worded
 from nds_plugin.ui.zone_settings import ZoneSettingsBox
 
@@ -40,9 +39,6 @@ class ZonesPanel(QWidget):
     def __init__(self, activity: Activity) -> None:
         super().__init__()
         self._activity = activity
-        self._rate_count = 1
-        self._field_folder: Path | None = None  # whose guidance the settings show
-        self._is_of_named_field = False
         self._stale_id = ""  # zones that the engine has refused
         self._last_try: object = None
         self.is_current = False
@@ -51,6 +47,7 @@ class ZonesPanel(QWidget):
         self.run: Run | None = None  # their record
         self.layers = LayerBox(Qgis.LayerFilter.PolygonLayer, tr("Detect first, or choose earlier zones"))
         self.settings = ZoneSettingsBox()
+        self.wanted = WantedZones(self.settings)
         self.memory = MemoryLine()
         self.sensitivity = Sensitivity(self.settings.numbers["threshold"])
         self.message = Message()
@@ -76,11 +73,6 @@ class ZonesPanel(QWidget):
         """Their field, as it is now."""
         return field_of(runs.run_of(self.layer))
 
-    def settings_for(self, field: Field) -> ZoneSettings:
-        """What a new run of `field` starts with."""
-        is_in_hand = self._field_folder in (None, field.folder.resolve())
-        return self.settings.read() if is_in_hand else self.settings.read_for(field.record.guidance)
-
     def take(self, zones: QgsVectorLayer) -> None:
         """Turns to new zones, which will follow the settings."""
         self.layers.setLayer(zones)
@@ -104,13 +96,9 @@ class ZonesPanel(QWidget):
 
     def turn_to(self, field: Field | None) -> None:
         """Puts down another field's zones, so that what is typed next is for `field`; None is a new one."""
-        folder = field.folder.resolve() if field else None
-        if folder == self._field_folder or (self._field_folder and not self._is_of_named_field):
-            return
-        self.layers.setLayer(None)
-        self._field_folder = folder
-        self._is_of_named_field = True
-        self.settings.show_field(field.record.guidance if field else Guidance(), None)
+        if self.wanted.are_of_another(field):
+            self.layers.setLayer(None)
+            self.wanted.turn_to(field)
 
     def open_shown(self) -> None:
         """Turns to the zones that the project shows."""
@@ -127,7 +115,7 @@ class ZonesPanel(QWidget):
 
     def suit_rates(self, rate_count: int) -> None:
         """Has the zones suit a map with this many rates besides 0."""
-        self._rate_count = rate_count
+        self.wanted.rate_count = rate_count
         self.follow_soon()
 
     def take_marks(self) -> None:
@@ -187,42 +175,23 @@ class ZonesPanel(QWidget):
         self.redraw.clicked.connect(lambda: self._redraw())
 
     def _show_field(self) -> None:
-        """What belongs to one field is never carried to another."""
         self.run = None
         with suppress(NdsError):  # the review says what is wrong
             if note := self.note:
                 self.run = runs.run_of(self.layer).record
                 field = self.field()
                 results.show_marks(layer_file(self.layer).parent, field)
-                earlier = self._field_folder
-                self._field_folder = field.folder.resolve()
-                self._is_of_named_field = bool(field.name)
-                if earlier in field.runs:  # that run has just joined this field, and brings its settings
-                    self.settings.follow_field(_guidance(field, note), keep=True)
-                elif earlier != self._field_folder:
-                    ab_layer = note.ab_layer or (None if earlier else self.settings.ab_layer_id)
-                    self.settings.show_field(_guidance(field, note), ab_layer)
+                self.wanted.follow(field, note)
         self.review()
 
     def _is_current(self, note: ZonesNote) -> bool:
         field = self.field()
-        guidance = _guidance(field, note)
+        guidance = guidance_of(field, note)
         self.settings.follow_field(guidance)
         self.memory.show_guidance(guidance)
-        drawn = note.zoning.settings
-        wanted = self._job(note).zoning
-        in_reach = self.settings.no_spray_near(self.layer, 2 * wanted.clearance_m + 1)
-        is_alike = replace(wanted, no_spray=()) == replace(drawn, no_spray=()) and set(in_reach) <= set(drawn.no_spray)
         is_refused = self.layers.currentLayer().id() == self._stale_id
-        return is_alike and note.zoning.revision == field.record.revision and not is_refused
-
-    def _job(self, note: ZonesNote, forget: tuple[str, ...] = ()) -> ZonesJob:
-        guidance = _guidance(self.field(), note)
-        given = self.settings.read(self.layer)
-        if given.heading_deg is None and guidance.heading_deg is not None:  # the user has emptied its box
-            forget += (FORGET_DIRECTION,)
-        settings = guidance.without(forget).applied_to(given).suited_to(self._rate_count)
-        return ZonesJob(layer_file(self.layer).parent, settings, forget=forget)
+        follows_field = note.zoning.revision == field.record.revision
+        return self.wanted.are_drawn(self.layer, note) and follows_field and not is_refused
 
     def _hear_refusal(self, error: NdsError) -> None:
         """Refused zones wait for a click, or their redrawing would wipe out the reason."""
@@ -233,7 +202,7 @@ class ZonesPanel(QWidget):
         self.review()
 
     def _attempt(self, note: ZonesNote) -> object:
-        return self._job(note), self.field().record.revision
+        return self.wanted.job(self.layer, note), self.field().record.revision
 
     def _restyle(self) -> None:
         if self.layer is not None:
@@ -271,16 +240,4 @@ class ZonesPanel(QWidget):
             self.take(results.add_zones(job.out, replace(sources, zoning=zoning), runs.group_of(earlier)))
             results.retire(earlier)
 
-        self._activity.start(tr("Drawing zones"), lambda: self._job(note, forget), show)
-
-
-def _guidance(field: Field, note: ZonesNote) -> Guidance:
-    """A run that is its own field remembers none, so its zones pass theirs on."""
-    own = Guidance.of(note.zoning.settings, ())
-    if not field.name:
-        return own
-    guidance = field.record.guidance
-    if note.zoning.revision:
-        return guidance
-    # These zones are from before their run joined the field, which may not have their no-spray areas yet.
-    return replace(guidance, no_spray=tuple(dict.fromkeys(guidance.no_spray + own.no_spray)))
+        self._activity.start(tr("Drawing zones"), lambda: self.wanted.job(self.layer, note, forget), show)
