@@ -25,6 +25,14 @@ class ChosenFlight:
 
 
 @dataclass(frozen=True)
+class Drawing:
+    """What was drawn on the Flights step since the last Detect, as WKT in WGS84."""
+
+    outline: tuple[str, ...] = ()
+    strips: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class ProjectState:
     """No rate is kept: each field's dose is a decision."""
 
@@ -34,6 +42,7 @@ class ProjectState:
     no_spray_ids: tuple[str, ...] = ()
     product: Product = Product()
     unit: str | None = None
+    drawing: Drawing = Drawing()
 
 
 def read_state() -> ProjectState | None:

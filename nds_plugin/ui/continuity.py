@@ -51,6 +51,7 @@ class Continuity:
             no_spray_ids=self._zones.settings.no_spray_ids,
             product=product,
             unit=self._rates.unit_name,
+            drawing=flights.ground.drawing,
         )
         write_state(state)
 
@@ -67,6 +68,7 @@ class Continuity:
             with suppress(NdsError):  # its zones say what is wrong with it
                 field = Field(folder) if state.field and is_field(folder) else None
                 self._flights.restore(field, list(state.flights), project.mapLayer(state.boundary_id))
+            self._flights.ground.show_drawing(state.drawing)
             self._rates.show_product(state.product, state.unit)
         if self._flights.chosen:
             self._flights.check_soon()
@@ -93,6 +95,10 @@ class Continuity:
             known = self._flights.field.known
             if run.record is None or (known and known.folder.resolve() == field.folder.resolve()):
                 return
+            if not self._flights.ground.leave():
+                self._zones.layers.setLayer(None)
+                self._open_latest(known, with_flights=False)
+                return
             choices = [choice for flight in run.record.flights if (choice := _choice_of(flight, zones))]
             latest = in_project(run.record.flights[-1], zones)
             needs_layer = latest and run.record.boundary and not field.name  # a named field has its own
@@ -105,12 +111,20 @@ class Continuity:
         if field is None:
             return
         keeps_flights = self._flights.suit_field()
+        if not (keeps_flights or self._flights.ground.leave()):
+            self._flights.field.go_back()
+            return
+        self._flights.field.settle()
         if keeps_flights:
             self._flights.check_soon()
-        for folder in reversed(Field(field.folder).runs):  # as it is now, since a ranking may have added one
+        self._open_latest(field, with_flights=not keeps_flights)
+
+    def _open_latest(self, field: Field | None, *, with_flights: bool) -> None:
+        folders = Field(field.folder).runs if field else []  # as they are now, since a ranking may have added one
+        for folder in reversed(folders):
             with suppress(NdsError):
                 zones = runs.zones_of(folder) or add_run(folder, read_run(folder))
-                if not keeps_flights:
+                if with_flights:
                     show_flights(read_run(folder), zones)
                     self._flights.field.show_field(None)
                 self._zones.open(zones, keep_machine=True)

@@ -35,7 +35,7 @@ from nds_plugin.ui.steps import Steps
 from nds_plugin.ui.teach_action import TeachAction
 from nds_plugin.ui.unsure_card import UnsureCard
 from nds_plugin.ui.view_bar import ViewBar
-from nds_plugin.ui.widgets import WheelGuard, ask, column, grey_placeholders
+from nds_plugin.ui.widgets import WheelGuard, column, grey_placeholders
 from nds_plugin.ui.zones_panel import ZonesPanel
 from nds_plugin.worker.engine import Engine
 
@@ -92,8 +92,7 @@ class Dock(QgsDockWidget):
 
     def detect_on(self, layers: list[QgsMapLayer]) -> None:
         """Chooses these flights, and detects."""
-        if not self.activity.is_busy:
-            self.flights.choose(layers)
+        if not self.activity.is_busy and self.flights.choose(layers):
             self.mapper.map()
 
     def open_run(self, folder: Path | None, name: str = "") -> None:
@@ -115,12 +114,8 @@ class Dock(QgsDockWidget):
             self.activity.when_free(turn)
 
         self.setUserVisible(True)
-        question = tr("What you drew on the Flights step is kept only by Detect. Leave the field, and lose it?")
-        if self.flights.ground.has_drawing:
-            if not ask(self, self.windowTitle(), question):
-                return
-            self.flights.hand_over()
-        self.activity.when_free(save_and_turn)
+        if self.flights.ground.leave():
+            self.activity.when_free(save_and_turn)
 
     def shut_down(self) -> None:
         """Lets go of QGIS, before the plugin is unloaded."""

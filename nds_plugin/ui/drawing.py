@@ -8,13 +8,19 @@ from qgis.core import (
 from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool, QgsRubberBand
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QKeyEvent
-from qgis.PyQt.QtWidgets import QPushButton
+from qgis.PyQt.QtWidgets import QPushButton, QWidget
 
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.layers.inputs import in_wgs84
 from nds_plugin.translation import tr
 from nds_plugin.ui.map_tools import hand_back
-from nds_plugin.ui.widgets import Message
+from nds_plugin.ui.widgets import Message, ask
+
+
+def may_lose_drawing(parent: QWidget) -> bool:
+    """Whether the user agrees to give up an outline or a strip that no field remembers yet."""
+    question = tr("What you drew on the Flights step is kept only by Detect. Go on, and lose it?")
+    return ask(parent, tr("Crop Stress"), question)
 
 
 class OutlineTool(QgsMapTool):

@@ -20,6 +20,7 @@ class FieldBox(QComboBox):
         super().__init__()
         self._fields: list[Field] = []
         self._is_typed = False
+        self._before = (-1, "")  # the row and the name that a pick from the list replaces
         self.setEditable(True)
         self.setCompleter(None)  # or North would turn into North 40 while it is typed
         narrow(self).setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
@@ -55,6 +56,17 @@ class FieldBox(QComboBox):
         self.addItems([known.name for known in self._fields])
         folders = [known.folder.resolve() for known in self._fields]
         self.setCurrentIndex(folders.index(field.folder.resolve()) if field else -1)
+        self.settle()
+
+    def settle(self) -> None:
+        """Takes the name that is shown for the field in hand."""
+        self._before = (self.currentIndex(), self.name)
+
+    def go_back(self) -> None:
+        """Names the field in hand again, in place of one that the user has just picked."""
+        row, name = self._before
+        self.setCurrentIndex(row)
+        self.setEditText(name)
 
     def suits(self, ground: Ground, flights: list[Path]) -> bool:
         """Whether the field that is named is the one that `follow` would name."""
@@ -70,7 +82,9 @@ class FieldBox(QComboBox):
         self.show_field(found)
         if not self.known:
             self.setEditText(free_name(ground.name, fields))
+            self.settle()
         return None
 
     def _note_typing(self) -> None:
         self._is_typed = True
+        self.settle()

@@ -78,16 +78,16 @@ class FlightsPanel(QWidget):
         """Whether it takes the layers that the user selects. A look at one on the same ground undoes no choice."""
         rasters = list(filter(could_be_flight, selection))
         is_only_a_look = len(rasters) == 1 and len(self.chosen) > 1 and self._lies_with_chosen(rasters[0])
-        is_taken = bool(rasters) and not is_only_a_look
-        if is_taken:
-            self.choose(rasters)
-        return is_taken
+        return bool(rasters) and not is_only_a_look and self.choose(rasters)
 
-    def choose(self, rasters: list[QgsRasterLayer]) -> None:
-        """Takes these layers, which the engine then sorts into flights."""
+    def choose(self, rasters: list[QgsRasterLayer]) -> bool:
+        """Takes these layers, which the engine then sorts into flights; False if the user would rather not."""
         if set(rasters).isdisjoint(layer for picker in self.chosen for layer in picker.all_layers):
+            if not self.ground.leave():
+                return False
             self.ground.forget()
         self._order.take(rasters)
+        return True
 
     def restore(self, field: Field | None, flights: list[ChosenFlight], boundary: QgsMapLayer | None = None) -> None:
         """Goes back to earlier choices, which are not checked again until one changes."""

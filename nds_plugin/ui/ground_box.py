@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from qgis.core import Qgis, QgsGeometry, QgsMapLayer, QgsRasterLayer, QgsVectorLayer
+from qgis.core import Qgis, QgsGeometry, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QGridLayout, QLabel, QToolButton, QWidget
 
 from nds_plugin.jobs.options import FORGET_PLANTING, FORGET_REFERENCE
-from nds_plugin.layers.inputs import save_part, wgs84
+from nds_plugin.layers.inputs import save_part, table_file, wgs84
+from nds_plugin.layers.project_state import Drawing
 from nds_plugin.layers.shapes import shapes_layer
 from nds_plugin.records.field import Field
 from nds_plugin.translation import tr
-from nds_plugin.ui.drawing import DrawButton
+from nds_plugin.ui.drawing import DrawButton, may_lose_drawing
 from nds_plugin.ui.map_tools import Spotlight
 from nds_plugin.ui.outline_box import OutlineBox
 from nds_plugin.ui.widgets import LayerBox, Message, row
@@ -52,27 +53,50 @@ class GroundBox(QWidget):
         self.reference = LayerBox(polygons, "")
         self.reference.setToolTip(tr("Crop that had ample nitrogen. With it, a shortage of the whole field is found."))
         self.draw = DrawButton(tr("Draw"), canvas, message)
-        self.planting = LayerBox(Qgis.LayerFilter.HasGeometry, "")
-        self.planting.setToolTip(tr("The planter's points or swaths, so that each variety is judged against itself."))
+        self.planting = LayerBox(Qgis.LayerFilter.VectorLayer, "")
+        self.planting.setToolTip(
+            tr("The planter's points, swaths or table, so that each variety is judged against itself.")
+        )
         self.forget_strip = self._forget_button(FORGET_REFERENCE)
         self.forget_varieties = self._forget_button(FORGET_PLANTING)
         self._lay_out()
         self.boundary.switched.connect(self._watch_boundary)
-        self.reference.switched.connect(lambda: self._take_strips([]))
+        self.reference.switched.connect(self._take_reference)
         self.draw.drawn.connect(self._take_strip)
         for signal in (self.selected_only.toggled, self.planting.switched, self.outline.changed):
             signal.connect(self.changed)
         self._watch_boundary()
         self._take_strips([])
+        self.changed.connect(self._note_unsaved)
 
     def boundary_layer(self) -> QgsVectorLayer | None:
         """The chosen layer, or the outline that was clicked."""
         return self.boundary.currentLayer() or self.outline.layer()
 
     @property
+    def drawing(self) -> Drawing:
+        """What the user has drawn that no field remembers yet."""
+        return Drawing(_as_wkt(self.outline.corrected), _as_wkt(self._strips))
+
+    @property
     def has_drawing(self) -> bool:
-        """Whether the user has drawn something that no field remembers yet."""
-        return bool(self._strips) or self.outline.is_corrected
+        """Whether there is any."""
+        return bool(self._strips or self.outline.corrected)
+
+    def show_drawing(self, drawing: Drawing) -> None:
+        """Goes back to what was drawn earlier."""
+        if drawing.outline:
+            self.outline.correct(list(map(QgsGeometry.fromWkt, drawing.outline)))
+        if drawing.strips:
+            self._take_strips(list(map(QgsGeometry.fromWkt, drawing.strips)))
+
+    def leave(self) -> bool:
+        """Lets go of any drawing, for the sake of other ground; False if the user would rather keep it."""
+        if self.has_drawing:
+            if not may_lose_drawing(self):
+                return False
+            self.forget()
+        return True
 
     def chosen_layers(self) -> list[QgsVectorLayer]:
         """The project's layers that the boxes name."""
@@ -90,10 +114,11 @@ class GroundBox(QWidget):
         def saved(layer: QgsVectorLayer | None, name: str, selected_only: bool = False) -> Path | None:
             return None if layer is None else save_part(layer, selected_only, flight, folder / f"{name}.gpkg")
 
+        planting = self.planting.currentLayer()
         return GroundFiles(
             saved(self.boundary_layer(), "boundary", self.is_selected_only),
             saved(shapes_layer(self._strips) if self._strips else self.reference.currentLayer(), "reference"),
-            saved(self.planting.currentLayer(), "planting"),
+            table_file(planting) or saved(planting, "planting"),
             tuple(sorted(self._forgotten)),
         )
 
@@ -136,6 +161,14 @@ class GroundBox(QWidget):
         grid.addWidget(QLabel(tr("Planter log")), 3, 0)
         grid.addLayout(row(self.planting, self.forget_varieties, stretch=0), 3, 1, 1, 2)
 
+    def _take_reference(self) -> None:
+        if self.reference.currentLayer() is None:
+            self._take_strips(self._strips)
+        elif self._strips and not may_lose_drawing(self):
+            self.reference.setLayer(None)
+        else:
+            self._take_strips([])
+
     def _take_strip(self, strip: QgsGeometry) -> None:
         self.reference.setLayer(None)
         self._take_strips([strip.makeValid()])
@@ -166,6 +199,9 @@ class GroundBox(QWidget):
         self._light.show(strips if self._is_on_show else [], wgs84())
 
     def _watch_boundary(self) -> None:
+        if self.boundary.currentLayer() is not None and self.outline.corrected and not may_lose_drawing(self):
+            self.boundary.setLayer(None)
+            return
         if self._watched is not None and not sip.isdeleted(self._watched):
             self._watched.selectionChanged.disconnect(self._selection_changed)
         self._watched = self.boundary.currentLayer()
@@ -176,6 +212,15 @@ class GroundBox(QWidget):
             self.selected_only.setChecked(self._watched.selectedFeatureCount() > 0)
         self.changed.emit()
 
+    def _note_unsaved(self) -> None:
+        """So that QGIS offers to save the project, which keeps the drawing."""
+        if self.has_drawing:
+            QgsProject.instance().setDirty(True)
+
     def _selection_changed(self) -> None:
         if self.selected_only.isChecked():
             self.changed.emit()
+
+
+def _as_wkt(shapes: list[QgsGeometry]) -> tuple[str, ...]:
+    return tuple(shape.asWkt(9) for shape in shapes)

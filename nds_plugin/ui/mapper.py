@@ -52,9 +52,9 @@ class Mapper(QObject):
         def show(job: SampleJob, sample: SampleField) -> None:
             flights, boundary = add_sample(job.out, sample)
             zoom_to(self._canvas, next(boundary.getFeatures()).geometry(), boundary.crs())
-            self._flights.choose(flights)
-            self._flights.ground.boundary.setLayer(boundary)
-            self.map()
+            if self._flights.choose(flights):
+                self._flights.ground.boundary.setLayer(boundary)
+                self.map()
 
         if not self._activity.is_busy:
             self._activity.start(tr("Loading the sample field"), lambda: SampleJob(new_folder("sample")), show)
@@ -75,7 +75,7 @@ class Mapper(QObject):
             spray_on=spray_on,
             model=self._maps.model,
             device=self._maps.device.currentData(),
-            zoning=self._zones.settings_for(field),
+            zoning=self._zones.wanted.settings_for(field),
             field=field.folder,
             field_name=self._flights.field.name,
             earlier_runs=tuple(runs.run_folders()),

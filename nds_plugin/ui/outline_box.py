@@ -10,7 +10,7 @@ from nds_plugin.layers.inputs import wgs84
 from nds_plugin.records.field import Field
 from nds_plugin.settings import measures
 from nds_plugin.translation import tr
-from nds_plugin.ui.drawing import DrawButton
+from nds_plugin.ui.drawing import DrawButton, may_lose_drawing
 from nds_plugin.ui.map_tools import PickTool, Spotlight, zoom_to
 from nds_plugin.ui.widgets import Card, Message, row
 
@@ -42,15 +42,15 @@ class OutlineBox(Card):
         self._pick.picked.connect(lambda: self.toggle(self._pick.nearest(self._found, wgs84())))
         self.destroyed.connect(self._pick.deleteLater)
         self.mine.clicked.connect(lambda: self.toggle(0))
-        self.add.drawn.connect(lambda ground: self._correct(shapes.with_ground(self._outline(), ground)))
-        self.cut.drawn.connect(lambda ground: self._correct(shapes.without_ground(self._outline(), ground)))
+        self.add.drawn.connect(lambda ground: self.correct(shapes.with_ground(self._outline(), ground)))
+        self.cut.drawn.connect(lambda ground: self.correct(shapes.without_ground(self._outline(), ground)))
         self.another.clicked.connect(self._seek_another)
         self._refresh()
 
     @property
-    def is_corrected(self) -> bool:
-        """Whether the user has added ground or cut some out."""
-        return bool(self._parts) and not self._clicked
+    def corrected(self) -> list[QgsGeometry]:
+        """The outline, if the user has added ground or cut some out."""
+        return [] if self._clicked else self._parts
 
     def layer(self) -> QgsVectorLayer | None:
         """The outline that the user has chosen here, if any."""
@@ -92,7 +92,8 @@ class OutlineBox(Card):
             clicked = [self._found[number] for number in self._clicked]
             self._use([shapes.as_one(clicked)] if clicked else [])
 
-    def _correct(self, parts: list[QgsGeometry]) -> None:
+    def correct(self, parts: list[QgsGeometry]) -> None:
+        """Takes these as the outline, in place of any that was found."""
         self._found = []  # or a stray click would undo the correction
         self._clicked = []
         self._use(parts)
@@ -103,6 +104,8 @@ class OutlineBox(Card):
         self.changed.emit()
 
     def _seek_another(self) -> None:
+        if self.corrected and not may_lose_drawing(self):
+            return
         self.forget()
         self.seeks_another = True
         self.changed.emit()

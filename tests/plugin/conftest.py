@@ -1,7 +1,8 @@
+import shutil
 import time
 
 import pytest
-from qgis.core import QgsLayerTreeModel, QgsProject, QgsRasterLayer, QgsSettings
+from qgis.core import QgsLayerTreeModel, QgsProject, QgsRasterLayer, QgsSettings, QgsVectorLayer
 from qgis.gui import QgsLayerTreeView, QgsMapCanvas
 from qgis.PyQt.QtCore import QCoreApplication, QEvent, Qt, QTimer
 from qgis.PyQt.QtTest import QTest
@@ -13,6 +14,9 @@ from nds_plugin.ui.dock import Dock
 from nds_plugin.ui.flights_panel import FlightsPanel
 from nds_plugin.ui.zones_panel import ZonesPanel
 from nds_plugin.worker.engine import Engine
+from tests.fields import box, write_shapes
+
+PARCELS = (box(20, 20, 150, 130), box(150, 20, 270, 280))
 
 
 def wait_for(condition):
@@ -115,6 +119,18 @@ def dock(engine, tmp_path):
         widget.deleteLater()
     QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     project.clear()
+
+
+@pytest.fixture
+def parcels(dock, paths, tmp_path):
+    """Two parcels under the same flights, which are chosen."""
+    home = tmp_path / "farm"
+    dock.flights.choose([add_raster(shutil.copy(path, home / path.name)) for path in paths])
+    path = write_shapes(home / "parcels.gpkg", PARCELS, Name=["West", "East"])
+    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(str(path), path.stem))
+    layer.select(2)
+    dock.flights.ground.boundary.setLayer(layer)
+    return layer
 
 
 def reopen(dock, path):

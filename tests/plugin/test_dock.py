@@ -11,6 +11,7 @@ from qgis.PyQt.QtTest import QTest
 from nds_plugin.agronomy.machines import Limits, Machine
 from nds_plugin.agronomy.products import Product
 from nds_plugin.agronomy.units import UNITS
+from nds_plugin.engine.analysis.sheets import read_sheet
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
@@ -24,26 +25,15 @@ from nds_plugin.ui.card_dialog import card_text
 from nds_plugin.ui.export_dialog import ExportDialog
 from nds_plugin.ui.log_dialog import LogDialog
 from tests.fields import box, ground, nds, spot, wgs84, write_notes, write_shapes
-from tests.plugin.conftest import add_raster, reopen, settle, type_into, wait_for
+from tests.plugin.conftest import PARCELS, add_raster, reopen, settle, type_into, wait_for
 from tests.plugin.test_farm import visit
 
-WEST, EAST = box(20, 20, 150, 130), box(150, 20, 270, 280)
+WEST, EAST = PARCELS
 DITCH = box(140, 60, 160, 62)
 
 
 def add_vector(path):
     return QgsProject.instance().addMapLayer(QgsVectorLayer(str(path), path.stem))
-
-
-@pytest.fixture
-def parcels(dock, paths, tmp_path):
-    """Two parcels under the same flights, which are chosen."""
-    home = tmp_path / "farm"
-    dock.flights.choose([add_raster(shutil.copy(path, home / path.name)) for path in paths])
-    layer = add_vector(write_shapes(home / "parcels.gpkg", [WEST, EAST], Name=["West", "East"]))
-    layer.select(2)
-    dock.flights.ground.boundary.setLayer(layer)
-    return layer
 
 
 def click(dock, button):
@@ -284,6 +274,23 @@ def test_a_note_that_is_typed_with_a_verdict_stays_with_its_patch(dock, parcels)
     assert page.findings.label.text() == "Lower leaves <b>fired</b>"
     assert [marks.featureCount() for marks in runs.showing(dock.zones.field().marks_file)] == [1]
     assert not QgsProject.instance().layerTreeRoot().findLayer(parcels).isVisible()  # whose fill would hide the crop
+
+
+def test_a_scouts_files_name_their_field(dock, parcels, tmp_path):
+    click(dock, dock.maps.detect)
+    dock.trip.send_to(tmp_path / "out")
+    settle(dock)
+    first, *_ = read_sheet(tmp_path / "out/scouting_East_2026-07-14.xlsx").values()
+    assert next(iter(first.items())) == ("field", "East")
+
+
+def test_a_length_in_feet_is_round_until_one_is_typed(dock):
+    dock.header.units["ac"].trigger()
+    setback = dock.zones.settings.numbers["setback_m"]
+    setback.set_number(10)
+    assert (setback.placeholderText(), setback.text(), setback.number()) == ("The field's, or 33 ft", "33", 10)
+    type_into(setback, "33")
+    assert setback.number() == pytest.approx(10.0584)
 
 
 def test_the_spray_date_chooses_the_forecast(dock, parcels):

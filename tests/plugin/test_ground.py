@@ -1,13 +1,17 @@
 """What the user tells the dock about the ground: its outline, an N-rich strip, what was planted, and pale blocks."""
 
+import shutil
+
 import pytest
 import shapely
 from qgis.core import QgsGeometry, QgsProject, QgsRasterLayer
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QMessageBox
 
 from nds_plugin.jobs.measurement import Reference
+from tests.engine.test_planting import HEADING, log_lines
 from tests.fields import box, read_flight, wgs84, write_raster, write_shapes
-from tests.plugin.conftest import add_raster, answer, settle, wait_for
+from tests.plugin.conftest import add_raster, answer, reopen, settle, wait_for
 from tests.plugin.test_dock import add_vector, click
 
 WEST, EAST = box(20, 20, 140, 130), box(150, 20, 270, 130)
@@ -71,9 +75,13 @@ def test_a_drawn_strip_is_the_reference_until_it_is_forgotten(dock, ground):
     assert (dock.zones.field().record.reference, dock.zones.run.sufficiency.reference) == (None, Reference.BEST_CROP)
 
 
-def test_a_planter_log_gives_the_field_its_varieties(dock, ground, tmp_path):
+@pytest.mark.parametrize("form", ["swaths", "table"])
+def test_a_planter_log_gives_the_field_its_varieties(form, dock, ground, tmp_path):
     swaths = [box(left, 0, left + 10, 300) for left in range(0, 300, 10)]
     log = write_shapes(tmp_path / "planted.gpkg", swaths, Variety=["Early"] * 15 + ["Late"] * 15)
+    if form == "table":
+        log = tmp_path / "planted.csv"
+        log.write_text("\n".join([HEADING, *log_lines()]).replace("Früh", "Early"))
     ground.planting.setLayer(add_vector(log))
     click(dock, dock.maps.detect)
     assert set(dock.zones.field().record.varieties.names) == {"Early", "Late"}
@@ -115,8 +123,53 @@ def test_a_flight_of_band_files_is_shown_as_a_photo(dock, paths, tmp_path):
     assert (photo.name(), green > max(red, blue)) == ("Photo: 2026-07-14", True)
 
 
-def test_a_drawing_is_not_left_behind_unasked(dock, ground, own_run):
-    ground.draw.drawn.emit(drawn(box(120, 200, 200, 270)))
-    asked = answer(QMessageBox.StandardButton.No)
-    dock.open_run(own_run)
-    assert ("kept only by Detect" in asked[0], ground.has_drawing, dock.zones.layer) == (True, True, None)
+def pick(box, name):
+    box.setCurrentIndex(box.findText(name, Qt.MatchFlag.MatchContains))
+    box.activated.emit(box.currentIndex())
+
+
+def test_a_drawing_is_not_left_behind_unasked(dock, parcels, paths, tmp_path):
+    flights = dock.flights
+    ground = flights.ground
+    east = click(dock, dock.maps.detect).parent
+    parcels.selectByIds([1])
+    click(dock, dock.maps.detect)
+    ground.boundary.setLayer(None)
+    checked(dock)
+    ground.outline.cut.drawn.emit(drawn(box(100, 20, 120, 40)))
+    ground.draw.drawn.emit(drawn(box(60, 50, 100, 100)))
+    drawing = ground.drawing
+    other_flight = add_raster(shutil.copy(paths[-1], tmp_path / paths[-1].name))
+    ways = [
+        lambda: dock.open_run(east),
+        lambda: pick(dock.zones.layers, "East"),
+        lambda: flights.choose([other_flight]),
+        lambda: dock.detect_on([other_flight]),
+        lambda: ground.boundary.setLayer(parcels),
+        lambda: ground.reference.setLayer(parcels),
+        ground.outline.another.click,
+        lambda: pick(flights.field, "East"),
+    ]
+    for leave in ways:
+        asked = answer(QMessageBox.StandardButton.No)
+        leave()
+        assert "kept only by Detect" in asked[0]
+        assert (ground.drawing, ground.chosen_layers()) == (drawing, [])
+        assert (flights.field.name, dock.zones.field().name, len(flights.chosen)) == ("West", "West", 3)
+    answer(QMessageBox.StandardButton.Yes)
+    pick(flights.field, "East")
+    assert (ground.has_drawing, flights.field.name, dock.zones.field().name) == (False, "East", "East")
+
+
+def test_a_drawing_is_saved_with_the_project(dock, ground, tmp_path):
+    project = QgsProject.instance()
+    project.write()
+    ground.outline.cut.drawn.emit(drawn(box(130, 180, 230, 280)))
+    ground.draw.drawn.emit(drawn(box(60, 50, 100, 100)))
+    drawing = ground.drawing
+    assert project.isDirty()
+    project.write()
+    project.clear()
+    assert not ground.has_drawing
+    reopen(dock, tmp_path / "farm/farm.qgz")
+    assert (ground.drawing, len(drawing.outline), len(drawing.strips)) == (drawing, 1, 1)
