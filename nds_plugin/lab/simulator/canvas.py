@@ -9,6 +9,9 @@ from scipy import ndimage
 
 from nds_plugin.engine.geo.arrays import Floats
 
+GREEN = 1
+BLUE = 2
+
 
 @dataclass(frozen=True)
 class Canvas:

@@ -1,31 +1,16 @@
 """The crop's true colour on a given day, with every healthy thing that looks like stress."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.imagery.colour import GAMMA
-from nds_plugin.lab.simulator.canvas import Canvas, step
+from nds_plugin.lab.simulator.canvas import BLUE, GREEN, Canvas, step
 from nds_plugin.lab.simulator.layout import Layout
 from nds_plugin.lab.simulator.spectra import draw_palette
 from nds_plugin.lab.simulator.stress import Outbreak
+from nds_plugin.lab.simulator.varieties import draw_blocks
 
-GREEN = 1
-BLUE = 2
-STRESS_COLOURED_VARIETIES = 0.15
 MOST_STUNTING = 2.5  # any more leaves bare ground, which no fertiliser will help
-
-
-@dataclass(frozen=True)
-class Block:
-    """Another variety or planting date: healthy, but a different colour all season."""
-
-    share: Floats
-    tint: Floats
-    drift_per_day: float
-    late_days: float
-    patchiness: float  # as for stress, or texture alone would tell the two apart, as it does not in real fields
 
 
 class Crop:
@@ -42,12 +27,11 @@ class Crop:
         self.yellowing = self.palette.slope * self.loss_per_level + self.rendering  # of one level
         self.soil = self.leaf + self.palette.soil + _soil_tint(canvas)
         self.grass = self.leaf + _grass_tint(canvas)
-        self.closing_day = canvas.between(-70, -18)
-        self.blocks = _draw_blocks(canvas, layout, self.yellowing) if with_blocks else []
-        self.mottle = _mottle(canvas, layout)
+        self.closing_day = canvas.between(-65, -12)
+        self.blocks = draw_blocks(canvas, layout, self.yellowing) if with_blocks else []
+        self.mottle = _mottle(canvas, layout) - _lushness(canvas, layout)
         self.plants = self._plant_pattern()
         self.thinness = self._thin_stand()
-        self.bare = np.maximum(layout.track, self._drowned())
         self.ripening = self._ripening_day() if canvas.chance(0.07) else None
 
     def colour(self, day: float) -> Floats:
@@ -73,7 +57,7 @@ class Crop:
         return sum(levels, self.canvas.blank())
 
     def _soil_share(self, day: float) -> Floats:
-        return np.asarray(np.maximum(self._open_ground(day) * (1 - self.layout.grass), self.bare))
+        return np.asarray(np.maximum(self._open_ground(day) * (1 - self.layout.grass), self.layout.bare))
 
     def _open_ground(self, day: float) -> Floats:
         late_days = sum(block.share * block.late_days for block in self.blocks)
@@ -99,14 +83,10 @@ class Crop:
         thin += canvas.between(0, 5) * np.maximum(canvas.streaks(layout.row_angle, 14, 4) - 2.2, 0)
         thin += canvas.between(0, 3) * np.maximum(canvas.rough_noise(30) - 1.7, 0)
         thin += canvas.between(0, 1.8) * step(canvas.between(5, 30) - layout.edge_m, 8) * (1 + 0.6 * canvas.noise(35))
+        if canvas.chance(0.2):  # tramlines
+            from_line_m = np.abs(layout.across_m % canvas.between(12, 36) - 2)
+            thin += canvas.between(0.5, 3) * step(1.2 - from_line_m, 1) * layout.between_headlands
         return thin + sum(canvas.between(-0.3, 1) * headland for headland in layout.headlands)
-
-    def _drowned(self) -> Floats:
-        """Ground with no crop at all, which no fertiliser will help."""
-        canvas = self.canvas
-        if not canvas.chance(0.3):
-            return canvas.blank()
-        return step(canvas.rough_noise(canvas.between(20, 60)) - canvas.between(2.1, 2.9), 0.2)
 
     def _ripening_day(self) -> Floats:
         canvas = self.canvas
@@ -128,16 +108,8 @@ def _soil_tint(canvas: Canvas) -> Floats:
 
 def _grass_tint(canvas: Canvas) -> Floats:
     between = canvas.between
-    return canvas.colour(between(0.1, 0.8), between(0.1, 0.5), between(-0.1, 0.3), between(0, 0.2), between(-0.15, 0.1))
-
-
-def _variety_hue(canvas: Canvas, yellowing: Floats) -> Floats:
-    """Most varieties differ in the set and sheen of their leaves, which also moves blue and infrared."""
-    if canvas.chance(STRESS_COLOURED_VARIETIES):
-        return np.asarray(0.6 * yellowing / yellowing[GREEN])
-    infrared = canvas.between(0.3, 1)
-    red_edge = infrared + canvas.between(0, 0.3) * (1 - infrared)
-    return canvas.colour(canvas.between(0.6, 1.7), 1, canvas.between(0.5, 1.2), red_edge, infrared)
+    green = between(0.05, 0.5)
+    return canvas.colour(green + between(-0.15, 0.35), green, between(-0.1, 0.3), between(0, 0.2), between(-0.15, 0.1))
 
 
 def _mottle(canvas: Canvas, layout: Layout) -> Floats:
@@ -149,38 +121,14 @@ def _mottle(canvas: Canvas, layout: Layout) -> Floats:
     return np.asarray(patches + passes + specks + tracks + canvas.between(0, 0.4) * canvas.noise(250))
 
 
-def _draw_blocks(canvas: Canvas, layout: Layout, yellowing: Floats) -> list[Block]:
-    hue = _variety_hue(canvas, yellowing)
-
-    def block(share: Floats, strength: float) -> Block:
-        tint = (hue + canvas.cast(0.06)) * float(canvas.rng.normal(0, strength))
-        return Block(
-            share=share,
-            tint=tint,
-            drift_per_day=canvas.between(-0.01, 0.03),
-            late_days=float(canvas.rng.normal(0, 30 * strength)),
-            patchiness=0.35 * canvas.between(0, 1) ** 2,
-        )
-
-    strength = canvas.log_between(0.04, 0.16)
-    main_body = layout.between_headlands if canvas.chance(0.5) else 1
-    shares = _bands(canvas, layout.across_m if canvas.chance(0.8) else layout.along_m)
-    if canvas.chance(0.2):  # a replanted corner, or seed that ran out mid-field
-        along, across = layout.somewhere(canvas)
-        shares.append(step(canvas.between(90, 250) - np.abs(along), 1) * step(canvas.between(50, 150) - abs(across), 1))
-    blocks = [block(share * main_body, strength) for share in shares]
-    if canvas.chance(0.25):  # a planter with two varieties in its boxes
-        blocks.append(block(step(np.sin(layout.across_m / canvas.between(2, 8)), 0.3) * main_body, 0.05))
-    return blocks
-
-
-def _bands(canvas: Canvas, across_m: Floats) -> list[Floats]:
-    """Blocks side by side, 50 to 300 m wide."""
-    bands: list[Floats] = []
-    start = -canvas.between(0.7, 1) * canvas.width_m
-    softness = canvas.log_between(0.7, 3)
-    while start < 0.7 * canvas.width_m:
-        width = canvas.log_between(50, 300)
-        bands.append(step(across_m - start, softness) - step(across_m - start - width, softness))
-        start += width
-    return bands
+def _lushness(canvas: Canvas, layout: Layout) -> Floats:
+    """Levels of extra green, where passes overlapped or manure was heaped. The crop beside it is not short for that."""
+    if not canvas.chance(0.2):
+        return canvas.blank()
+    along, across = layout.somewhere(canvas)
+    if canvas.chance(0.5):
+        shape = step(canvas.between(3, 20) - np.abs(across), 2)
+        shape *= step(canvas.between(50, 400) - np.abs(along), 10)
+    else:
+        shape = step(canvas.log_between(10, 60) * (1 + 0.3 * canvas.rough_noise(40)) - np.hypot(along, across), 12)
+    return canvas.between(0.5, 2) * shape

@@ -20,7 +20,9 @@ class Layout:
     edge_m: Floats  # distance to the nearest ground that is not field
     headlands: tuple[Floats, Floats]
     grass: Floats  # waterways and margins, 0 to 1
-    track: Floats  # bare margins and lanes, 0 to 1
+    waterway: Floats  # 0 to 1
+    drowned: Floats  # ground with no crop at all, which no fertiliser will help
+    bare: Floats  # that, bare margins and lanes
 
     def somewhere(self, canvas: Canvas, *, edge_within_m: float = np.inf) -> tuple[Floats, Floats]:
         """Metres along and across the rows from a random point of the field."""
@@ -52,6 +54,7 @@ def draw_layout(canvas: Canvas) -> Layout:
         inside &= waterway < 0.5
     edge = (ndimage.distance_transform_edt(inside) * canvas.pixel_m).astype(np.float32)
     headland_m = canvas.between(12, 45)
+    drowned = _drowned(canvas)
     return Layout(
         row_angle=angle,
         along_m=along,
@@ -60,7 +63,9 @@ def draw_layout(canvas: Canvas) -> Layout:
         edge_m=edge,
         headlands=(step(headland_m - to_start, 1), step(headland_m - to_end, 1)),
         grass=np.maximum(waterway, _margin(canvas, edge)),
-        track=_margin(canvas, edge),
+        waterway=waterway,
+        drowned=drowned,
+        bare=np.maximum(_margin(canvas, edge), drowned),
     )
 
 
@@ -90,8 +95,14 @@ def _waterways(canvas: Canvas) -> Floats:
         return grass
     for _ in canvas.count(1, 2):
         distance, reach = meander(canvas)
-        grass = np.maximum(grass, step(canvas.between(4, 11) * reach - 1 - distance, 1))
+        grass = np.maximum(grass, step(canvas.between(3, 11) * reach - 1 - distance, 1))
     return grass
+
+
+def _drowned(canvas: Canvas) -> Floats:
+    if not canvas.chance(0.3):
+        return canvas.blank()
+    return step(canvas.rough_noise(canvas.between(20, 60)) - canvas.between(2.1, 2.9), 0.2)
 
 
 def _margin(canvas: Canvas, edge_m: Floats) -> Floats:
