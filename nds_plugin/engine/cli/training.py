@@ -57,6 +57,9 @@ def train(
     fields: Fields = None,
     preset: Annotated[str, typer.Option(help=f"One of {', '.join(PRESETS)}.")] = "default",
     steps: Steps = None,
+    batch: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Crops in each.", show_default="the preset's")
+    ] = None,
     seed: Seed = 0,
     start_from: Annotated[Path | None, typer.Option(help="A model to go on from, best with few fields.")] = None,
     keep: Annotated[float, typer.Option(min=0, max=1, help="The share of that model to average back in.")] = 0,
@@ -76,9 +79,11 @@ def train(
     from nds_plugin.lab.training.fit import Hardware
 
     recipe = _adjusted(PRESETS[preset], steps, reduced=reduced, pretrained=not no_pretrained)
+    recipe = replace(recipe, batch=batch or recipe.batch)
     chosen = {
         "preset": None if preset == "default" else preset,
         "steps": recipe.steps,
+        "batch": batch,
         "start-from": start_from,
         "keep": keep,
         "reduced": reduced,

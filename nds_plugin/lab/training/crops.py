@@ -1,92 +1,21 @@
-"""The crops that training draws: endlessly from the simulator, or epoch by epoch from labelled fields."""
+"""The crops that training draws from stored fields, epoch by epoch."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn.functional import interpolate
-from torch.utils.data import Dataset, IterableDataset, get_worker_info
+from torch.utils.data import Dataset
 from torchvision.transforms.functional import InterpolationMode, rotate
 
 from nds_plugin.engine.geo.arrays import Floats, Mask
-from nds_plugin.jobs.bands import Band
-from nds_plugin.lab.simulator.season import simulate
 from nds_plugin.lab.training.fields import open_field
 from nds_plugin.lab.training.recipes import Recipe
-from nds_plugin.lab.training.samples import Field, Sample, season_sample
+from nds_plugin.lab.training.samples import Field, Sample
 from nds_plugin.records.card import Card
 
-FIELD_PX = 256
-HEALTHY_SHARE = 0.2
-POOL_SIZE = 300
-CROPS_PER_SEASON = 8  # simulating costs as much as learning, so each season is used a few times
-INFRARED_SHARE = 0.35  # of seasons
-CHANGED_CAMERA_SHARE = 0.25  # of their flights
-# The bands that cameras with near infrared lack, each as often as it is listed.
-LACKING = (
-    *[()] * 3,
-    *[(Band.BLUE,)] * 3,
-    *[(Band.RED_EDGE,)] * 2,
-    *[(Band.BLUE, Band.RED_EDGE)] * 2,
-    (Band.RED, Band.RED_EDGE),
-    (Band.RED, Band.GREEN, Band.BLUE),
-    (Band.GREEN, Band.BLUE),
-    (Band.RED, Band.BLUE, Band.RED_EDGE),
-)
-PHOTO_LACKS = (Band.RED_EDGE, Band.NEAR_INFRARED)
 FEWEST_CROPS = 200  # in an epoch, so that a few fields are not validated after every step
-
-
-class SimulatedCrops(IterableDataset[Sample]):
-    """An endless stream of crops, drawn from a pool of the latest simulated seasons."""
-
-    def __init__(self, card: Card, crop_px: int, *, seed: int, first_step: int, rank: int) -> None:
-        """`first_step` and `rank` keep a resumed run, and each GPU, from meeting the same seasons again."""
-        self.card = card
-        self.crop_px = crop_px
-        self.seed = seed
-        self.first_step = first_step
-        self.rank = rank
-
-    def __iter__(self) -> Iterator[Sample]:
-        worker = get_worker_info()
-        first_season = (self.rank * 256 + (worker.id if worker else 0)) * 2**20
-        rng = np.random.default_rng([self.seed, self.first_step, first_season])
-        pool: deque[Sample] = deque(maxlen=POOL_SIZE)
-        for number in count(first_season):
-            pool.append(self._season(rng, number))
-            for pick in rng.integers(len(pool), size=CROPS_PER_SEASON if len(pool) == POOL_SIZE else 1):
-                yield self._crop(pool[pick], rng)
-
-    def _season(self, rng: np.random.Generator, number: int) -> Sample:
-        with_infrared = self.card.takes_any_bands and rng.random() < INFRARED_SHARE
-        season = simulate(
-            [self.seed, self.first_step, number],
-            size=FIELD_PX,
-            pixel_m=self.card.pixel_m * float(np.exp(rng.uniform(-0.45, 0.25))),
-            horizon_days=self.card.horizon_days,
-            healthy=rng.random() < HEALTHY_SHARE,
-            with_infrared=with_infrared,
-        )
-        if with_infrared:
-            season = season.without(_draw_lacking(rng, len(season.days)))
-        return season_sample(season, self.card)
-
-    def _crop(self, sample: Sample, rng: np.random.Generator) -> Sample:
-        top, left = rng.integers(FIELD_PX - self.crop_px + 1, size=2)
-        window = (..., slice(top, top + self.crop_px), slice(left, left + self.crop_px))
-        return sample.with_planes(lambda planes: planes[window]).flipped(rng)
-
-
-def _draw_lacking(rng: np.random.Generator, flights: int) -> list[tuple[Band, ...]]:
-    """The bands that each flight lacks. Most are flown with one camera; of the others, half are ordinary photos."""
-    usual, other = (LACKING[pick] for pick in rng.integers(len(LACKING), size=2))
-    if rng.random() < 0.5:
-        other = PHOTO_LACKS
-    return [other if rng.random() < CHANGED_CAMERA_SHARE else usual for _ in range(flights)]
 
 
 class FieldCrops(Dataset[Sample]):

@@ -17,11 +17,12 @@ from torch.optim.lr_scheduler import OneCycleLR, ReduceLROnPlateau
 from torch.utils.data import DataLoader, Dataset
 
 from nds_plugin.engine.models.files import Model
-from nds_plugin.lab.training.crops import FieldCrops, SimulatedCrops
+from nds_plugin.lab.training.crops import FieldCrops
 from nds_plugin.lab.training.loss import paper_loss, stress_loss
 from nds_plugin.lab.training.optimiser import Muon, without_denormals
 from nds_plugin.lab.training.recipes import Recipe
 from nds_plugin.lab.training.samples import Sample
+from nds_plugin.lab.training.seasons import SeasonPool, SimulatedSeasons
 
 CHECKPOINT_STEPS = 250
 PAPER_EPOCHS = 200
@@ -49,6 +50,7 @@ class Fitting(LightningModule):
         self.seed = seed
         self.learning = learning
         self.validating = validating
+        self.pool = None if learning else SeasonPool(recipe.batch, recipe.crop_px, seed)
         self.loss = paper_loss if recipe.paper else stress_loss
         for name, module in self.network.named_modules():
             if name.endswith(".encoder") and recipe.frozen and recipe.pretrained:
@@ -58,22 +60,20 @@ class Fitting(LightningModule):
                 module.eval()
 
     def train_dataloader(self) -> DataLoader[Sample]:
-        """Batches to learn from."""
+        """Batches of stored fields to learn from, or else simulated seasons, one for each step."""
         if self.learning:
-            return self._loader(FieldCrops(self.learning, self.card, self.recipe, validating=False), shuffle=True)
-        return self._loader(
-            SimulatedCrops(
-                self.card, self.recipe.crop_px, seed=self.seed, first_step=self.global_step, rank=self.global_rank
-            )
-        )
+            crops = FieldCrops(self.learning, self.card, self.recipe, validating=False)
+            return self._loader(crops, self.recipe.batch, shuffle=True)
+        seasons = SimulatedSeasons(self.card, seed=self.seed, first_step=self.global_step, rank=self.global_rank)
+        return self._loader(seasons, batch=None)
 
     def val_dataloader(self) -> DataLoader[Sample]:
         """Batches of the validation fields."""
-        return self._loader(FieldCrops(self.validating, self.card, self.recipe, validating=True))
+        return self._loader(FieldCrops(self.validating, self.card, self.recipe, validating=True), self.recipe.batch)
 
     def training_step(self, batch: Sample) -> Tensor:
         """The loss of one batch."""
-        loss = self._loss_of(batch)
+        loss = self._loss_of(self.pool.exchange(batch) if self.pool else batch)
         self.log("loss", loss, prog_bar=True)
         return loss
 
@@ -97,10 +97,10 @@ class Fitting(LightningModule):
     def _loss_of(self, batch: Sample) -> Tensor:
         return self.loss(self.network(batch.colour, batch.valid, batch.days), batch.stress, batch.weight)
 
-    def _loader(self, crops: Dataset[Sample], *, shuffle: bool = False) -> DataLoader[Sample]:
+    def _loader(self, samples: Dataset[Sample], batch: int | None, *, shuffle: bool = False) -> DataLoader[Sample]:
         on_gpu = self.device.type == "cuda"  # a CPU has no cores to spare for drawing crops
         workers = min(8, (os.cpu_count() or 1) // self.trainer.num_devices) if on_gpu else 0
-        return DataLoader(crops, self.recipe.batch, shuffle=shuffle, num_workers=workers, pin_memory=on_gpu)
+        return DataLoader(samples, batch, shuffle=shuffle, num_workers=workers, pin_memory=on_gpu)
 
 
 def fit(fitting: Fitting, folder: Path, hardware: Hardware, *, show_progress: bool) -> bool:
@@ -123,6 +123,7 @@ def fit(fitting: Fitting, folder: Path, hardware: Hardware, *, show_progress: bo
             max_epochs=None if steps else PAPER_EPOCHS,
             devices=hardware.devices or "auto",
             precision=hardware.precision or _fastest_precision(),  # type: ignore[arg-type]
+            benchmark=True,  # every batch has one shape
             callbacks=callbacks,
             gradient_clip_val=1 if is_ours else None,
             limit_val_batches=1.0 if fitting.validating else 0,
