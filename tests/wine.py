@@ -21,6 +21,7 @@ COMPILER = "x86_64-w64-mingw32-gcc"
 BUILDERS = ("uv==0.12.9", "hatchling", "editables", "colorama")
 TOOLS = (*BUILDERS, "distributed", "hypothesis", "isoxml", "jsonschema", "lightning", "prosail", "pytest", "xmlschema")
 TESTS = ("tests/engine", *(f"tests/test_{name}.py" for name in ("jobs", "numbers", "rates", "stored")))
+HANGS = "tests/engine/test_batch.py::test_a_cluster"  # Dask does, under Wine
 # What Wine 8 lacks: a source of random bytes that uv wants, and a way to copy that Python tries.
 RANDOM_BYTES = """
 #include <windows.h>
@@ -98,4 +99,4 @@ if __name__ == "__main__":
     made_from = HOME / PINS.name
     if not (made_from.exists() and made_from.read_bytes() == PINS.read_bytes()):
         set_up()
-    wine(PYTHON, "-m", "pytest", *(sys.argv[1:] or (*TESTS, "-k", "not cluster")))  # Dask hangs under Wine
+    wine(PYTHON, "-m", "pytest", "--deselect", HANGS, *(sys.argv[1:] or TESTS))
