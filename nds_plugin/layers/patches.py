@@ -1,11 +1,11 @@
 """A run's patches as the dock lists them, each with what scouts said of it."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsFeature, QgsFeatureRequest, QgsGeometry, QgsProject, QgsVectorLayer
+from qgis.core import QgsFeature, QgsFeatureRequest, QgsGeometry, QgsGeometryEngine, QgsProject, QgsVectorLayer
 
 from nds_plugin.agronomy.causes import is_seasonal
 from nds_plugin.agronomy.coverage import JUDGED_SHARE, is_judged
@@ -33,6 +33,19 @@ class Mark:
     shape: QgsGeometry
     columns: Row
 
+    def area_on(self, patch: Patch) -> float:
+        """How much ground it shares with the patch."""
+        may_meet = self.shape.boundingBoxIntersects(patch.shape)
+        meets = may_meet and self._prepared.intersects(patch.shape.constGet())
+        return float(self.shape.intersection(patch.shape).area()) if meets else 0
+
+    @cached_property
+    def _prepared(self) -> QgsGeometryEngine:
+        """A sprawling mark has most patches within its bounds, and cutting it by each would be slow."""
+        engine = QgsGeometry.createGeometryEngine(self.shape.constGet())
+        engine.prepareGeometry()
+        return engine
+
 
 def read_patches(zones: QgsVectorLayer) -> list[Patch]:
     """Those that go with `zones`, largest first."""
@@ -58,8 +71,7 @@ def marked_apart(marks: list[Mark], patches: list[Patch]) -> list[Patch]:
     """The marks that lie mostly on no patch, such as drawn ones, in the form of patches with numbers under 0."""
 
     def is_apart(mark: Mark) -> bool:
-        near = (patch.shape for patch in patches if patch.shape.boundingBoxIntersects(mark.shape))
-        return bool(sum(shape.intersection(mark.shape).area() for shape in near) < JUDGED_SHARE * mark.shape.area())
+        return bool(sum(map(mark.area_on, patches)) < JUDGED_SHARE * mark.shape.area())
 
     shapes = [mark.shape for mark in marks if is_apart(mark)]
     return [Patch(-place, shape, {"area_ha": shape.area() / 10_000}) for place, shape in enumerate(shapes, 1)]
@@ -68,7 +80,7 @@ def marked_apart(marks: list[Mark], patches: list[Patch]) -> list[Patch]:
 def marks_on(patch: Patch, marks: list[Mark]) -> list[tuple[Mark, float]]:
     """The marks that may lie on the patch, each with the share of it that it covers."""
     near = [mark for mark in marks if mark.shape.boundingBoxIntersects(patch.shape)]
-    return [(mark, mark.shape.intersection(patch.shape).area() / patch.shape.area()) for mark in near]
+    return [(mark, mark.area_on(patch) / patch.shape.area()) for mark in near]
 
 
 def _is_answered(block: Patch, marks: list[Mark]) -> bool:
