@@ -33,7 +33,7 @@ from nds_plugin.ui.widgets import Message, ask, column, scrolling, worded
 from nds_plugin.worker.engine import Engine
 from nds_plugin.worker.task import Task
 
-SETTLE_MS = 400
+SETTLE_MS = 150
 
 
 class FlightsPanel(QWidget):
