@@ -187,9 +187,9 @@ def reveal(zones: QgsVectorLayer) -> None:
     if not shown:
         return
     for node in root.findLayers():
-        if runs.zones_note(node.layer()):
+        if node is not shown and runs.zones_note(node.layer()):
             node.setItemVisibilityChecked(False)
-            if node.parent().customProperty(IS_RESULT):
+            if node.parent() is not shown.parent() and node.parent().customProperty(IS_RESULT):
                 node.parent().setItemVisibilityChecked(False)
                 node.parent().setExpanded(False)
     shown.setItemVisibilityCheckedParentRecursive(True)
