@@ -69,17 +69,18 @@ def make_map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
         measured = measuring.result()
     add_shortages(folder / files.PROBABILITY_FILE, stack.grid, measured.shortages)
     run = files.RunFolder(folder, new_id(), Visit(stack.flights[-1].date, datetime.date.today()))
-    with stages.stage("Drawing zones", 0.1):
+    with stages.stage("Drawing zones", 0.1), ThreadPoolExecutor(1) as pool:
+        previewing = pool.submit(write_preview, stack, folder / files.PROBABILITY_FILE, folder / files.PREVIEW_FILE)
         write_polygons(outlines, folder / files.FIELD_FILE)
         write_polygons(measured.pale, folder / files.PALE_FILE)
         start_marks(folder / files.MARKS_FILE, outlines.crs)
         maps = RunMaps(folder)
-        write_preview(stack, maps.path, folder / files.PREVIEW_FILE)
         link = fields.join(field, job, outlines, layout) if field else None
         patch_count = _write_findings(job, field, maps, measured.sufficiency, folder)
         zones_job = ZonesJob(job.out, job.zoning, forget=job.forget)
         zoning = draw_zones(zones_job, run, field or Field(folder), maps, folder / files.ZONES_FILE)
         compared = list(find_effects(maps, measured.sufficiency, field, run.visit)) if field else []
+        previewing.result()
     uncompared = [notice for notice in compared if isinstance(notice, Notice)]
     record = Run(
         id=run.id,
