@@ -15,6 +15,7 @@ from pyproj import CRS
 
 from nds_plugin.engine.geo.vectors import Features, write_polygons
 from nds_plugin.engine.pipeline import run
+from nds_plugin.engine.process import tune_process
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
 
@@ -56,6 +57,7 @@ def export(path, out, name):
 
 def measure(work, path, out, name):
     """CPU seconds after the imports, and the process's peak memory in GB."""
+    tune_process()
     start = time.process_time()
     work(path, out, name)
     return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

@@ -145,6 +145,7 @@ MAKERS = {
     "10 cm, five bands": _multispectral("10 cm"),
     "10 cm, ten times": _tenfold,
     "other": lambda _, out: _write_field(out, 10, seed=2, side_m=500),
+    "65 ha": lambda _, out: _write_field(out, 2, seed=4, side_m=1000),
     "small": lambda _, out: _write_field(out, 2, seed=3, side_m=500),
     **FORMS,
 }

@@ -1,4 +1,4 @@
-"""Times each job from cold, through each interface, on inputs of many forms, with peak memory.
+"""Times each job from cold, as a command, on inputs of many forms, with peak memory.
 
 python3 build.py run python benchmarks/jobs.py FOLDER   FOLDER keeps the inputs. Not on Windows.
 """
@@ -16,7 +16,6 @@ from peers import decode
 
 sys.path.append(str(Path(__file__).parents[1]))
 import build
-from tests.plugin.desktop import take_tour
 
 FORMATS = ("shapefile", "trimble-gfx", "isoxml", "dji", "adapt", "geojson", "kml")
 # Memory is measured in a small parent, as a child starts with its parent's peak.
@@ -44,14 +43,10 @@ def detect(fields, scratch):
 
 
 def in_qgis(name, paths, scratch):
-    """Times Detect in `qgis_process`, then Detect and Predict in the dock."""
+    """Times Detect in `qgis_process`."""
     given = [f"FLIGHT_{number}={path}" for number, path in enumerate(paths, 1)]
     command = "qgis_process", "run", "nds:detect", "--", f"OUTPUT={scratch / 'q' / name}", *given
     cold(f"{name}: qgis_process", scratch, *command)
-    out = Path(mkdtemp(dir=scratch))
-    faults, _ = take_tour(out, "tests.plugin.tour.timing", flights=[path.absolute() for path in paths])
-    fault = next(filter(None, faults.values()), None)
-    print(f"{name}: the dock, in seconds:", fault or (out / "seconds.json").read_text())
 
 
 def prescribe(name, run, scratch):
