@@ -62,7 +62,12 @@ def is_seasonal(is_confirmed: bool, cause: str) -> bool:
 def verdict_text(is_confirmed: bool, cause: str) -> str:
     """What a scout's verdict and plain cause come to, such as 'Confirmed: nitrogen' or 'Not for fertiliser: weeds'."""
     words = ("Confirmed" if is_confirmed else "Ruled out") if is_treatable(cause) else "Not for fertiliser"
-    return f"{words}: {cause.upper() if len(cause) == 1 else cause}" if cause else words
+    return f"{words}: {cause_text(cause)}" if cause else words
+
+
+def cause_text(cause: str) -> str:
+    """A plain cause as it is shown: 'n' and 'nitrate' are both 'nitrogen'."""
+    return _NUTRIENTS.get(cause, cause)
 
 
 def nutrients_in(cause: str) -> set[str]:

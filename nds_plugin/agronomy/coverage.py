@@ -15,11 +15,11 @@ def is_judged(area_m2: float, marked_m2: float) -> bool:
 
 
 def verdicts_text(verdicts: Iterable[tuple[str, float]]) -> str:
-    """From the wording of each mark and its share of a patch: 'nitrogen', or 'nitrogen (31%), water (8%)'."""
+    """From the wording of each mark and its share of a patch: 'nitrogen', or '31% nitrogen; 8% water'."""
     shares: dict[str, float] = defaultdict(float)
     for text, share in verdicts:
         shares[text] += share
     ranked = sorted((text for text in shares if shares[text] >= LEAST_SHARE), key=lambda text: -shares[text])
     if len(ranked) == 1 and shares[ranked[0]] >= NEARLY_ALL:
         return ranked[0]
-    return ", ".join(f"{text} ({shares[text]:.0%})" for text in ranked)
+    return "; ".join(f"{shares[text]:.0%} {text}" for text in ranked)

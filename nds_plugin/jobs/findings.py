@@ -28,7 +28,7 @@ class Finding:
     place: str  # WKT in WGS84
     patch: int | None = None
     numbering: str = ""  # the id of the field whose lasting number that is, or of the run if it has none
-    name: str = ""  # of a place that is no patch
+    name: str = ""  # of a place that is no patch, or of one of a patch's several stops
     stress: bool | None = None  # None where the scout gave no verdict
     cause: str = ""
     note: str = ""
@@ -41,7 +41,7 @@ class Finding:
     @property
     def title(self) -> str:
         """Where it was found."""
-        return patch_name(self.patch) if self.patch else self.name or "Outside the patches"
+        return self.name or (patch_name(self.patch) if self.patch else "Outside the patches")
 
     @property
     def is_verdict(self) -> bool:

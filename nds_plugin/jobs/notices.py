@@ -91,10 +91,7 @@ class Question(NoticeKind):
     NEWER_FLIGHT = "These zones are from the flight of {flown}, but the field has a newer map, of {newer}."
     NONE_SHORT = "The stress zones measure as green as the reference, and no scout has confirmed them."
     UNIT_ASSUMED = "The rates that were typed into the zones have no unit, and would be applied as up to {rate}."
-    GAPS = (
-        "{size:area} of the field lies in no zone, and will get nothing: not even a base rate. To give it that, undo"
-        " the edit and set its class to healthy."
-    )
+    GAPS = "{size:area} of the field lies in no zone, and gets nothing, whatever the base rate."
     OUTSIDE_BOUNDARY = "{size:area} of the ground to be treated lies outside the field's present boundary."
     OUTLINE_UNCONFIRMED = (
         "The base rate would cover {size:area} whose outline was found in the imagery, and which nobody has confirmed"

@@ -80,7 +80,7 @@ class Rates:
         (highest,) = self.stress
         if highest < (self.base or 0):
             raise NdsError(f"The highest rate, {highest:g}, is under the base rate: raise it.")
-        lowest = math.ceil(100 * (self.machine_min or 0) * highest / self.as_product(highest)) / 100
+        lowest = math.ceil(100 * self.machine_min * highest / self.as_product(highest)) / 100 if self.machine_min else 0
         rates = spread(highest, [grade.sufficiency for grade in classes], self.base or 0, lowest)
         return replace(self, stress=tuple(reversed(rates)))
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from qgis.core import Qgis, QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 
+from nds_plugin.agronomy.seasons import SEASON_DAYS
 from nds_plugin.agronomy.severity import StressClass
 from nds_plugin.jobs.codec import decode
 from nds_plugin.jobs.errors import NdsError
@@ -107,6 +108,12 @@ def later_flight(run: Run, field: Field) -> datetime.date | None:
     flown = run.flights[-1].date
     days = (other.flights[-1].date for other in records_of(field).values())
     return max((day for day in days if day and flown and day > flown), default=None)
+
+
+def earlier_flights(field: Field, latest: datetime.date) -> set[datetime.date]:
+    """The days in that season, before `latest`, on which the field's runs had a flight."""
+    days = (flight.date for run in records_of(field).values() for flight in run.flights)
+    return {day for day in days if day and 0 < (latest - day).days <= SEASON_DAYS}
 
 
 def successor_of(folder: Path) -> Path:

@@ -61,8 +61,7 @@ class Activity(QWidget):
             self.start_work(title, work, lambda result: on_result(job, result), if_cancelled)
             self._is_for_project = True
 
-        if self.message.is_problem and not self.is_busy:
-            self.message.say()
+        self.drop_refusal()
         self._waiting.append(begin)
         self._start_next()
 
@@ -78,6 +77,11 @@ class Activity(QWidget):
         self.bar.setValue(0)
         self._is_for_project = False
         self._set_task(task)
+
+    def drop_refusal(self) -> None:
+        """Takes the last refusal off show, as the user has gone on to mend it."""
+        if self.message.is_problem and not self.is_busy:
+            self.message.say()
 
     def when_free(self, go_on: Callable[[], None]) -> None:
         """Calls `go_on` once the jobs that were asked for before it have ended."""

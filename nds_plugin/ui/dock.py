@@ -51,6 +51,7 @@ class Dock(QgsDockWidget):
         self._canvas = canvas
         self._layer_tree = layer_tree
         self._selection_timer = QTimer(self, singleShot=True, interval=0, timeout=self._follow_selection)
+        self._advice = ""  # on a flight that was added to the project and is not chosen
         self.engine = engine
         self.activity = Activity(engine)
         self.set_up = EnginePanel(engine, self.activity)
@@ -153,6 +154,7 @@ class Dock(QgsDockWidget):
 
     def _connect(self) -> None:
         self.maps.model_changed.connect(self.flights.check_soon)
+        self.flights.list.changed.connect(self._drop_advice)
         self.mapper.mapped.connect(lambda: self.steps.turn_to(self.findings))
         self.zones.opened.connect(self._leave_flights)
         self.zones.changed.connect(self._follow_zones)
@@ -238,9 +240,22 @@ class Dock(QgsDockWidget):
         self._selection_timer.start()
 
     def _follow_selection(self) -> None:
-        is_listening = self.isVisible() and not self.activity.is_busy
-        if is_listening and self.flights.follow(self._layer_tree.selectedLayersRecursive()):
+        selection = self._layer_tree.selectedLayersRecursive()
+        others = self.flights.unchosen(selection)
+        if not self.isVisible() or (self.activity.is_busy and not others):
+            return
+        if self.activity.is_busy:  # or the next Detect would be of flights that are no longer selected
+            self.activity.when_free(self._await_selection)
+        elif self.flights.follow(selection):
             self.steps.turn_to(self.flights)
+        elif len(others) == 1 and self.flights.is_later(others[0]):
+            advice = tr("{0} is not among the flights. To map it, choose it under Add a flight, or select them all.")
+            self._advice = advice.format(others[0].name())
+            self.activity.message.say(self._advice)
+
+    def _drop_advice(self) -> None:
+        if self.activity.message.plain == self._advice:
+            self.activity.message.say()
 
     def _sort_layers(self) -> None:
         self.flights.hide_results()

@@ -56,6 +56,7 @@ class ExportPanel(QWidget):
         self.rates.class_count.currentIndexChanged.connect(lambda place: classes.set_number(place + 1))
         self.button.clicked.connect(self._review)
         zones.changed.connect(self._refresh)
+        self.rates.edited.connect(activity.drop_refusal)
         activity.refused.connect(self._hear_refusal)
         activity.busy_changed.connect(self._refresh)
         self._refresh()

@@ -41,7 +41,7 @@ class FindingLine(QWidget):
         parts: list[QWidget] = []
         for finding in self._findings:
             words = Message()
-            words.say(", ".join(filter(None, (finding.scouted, finding.verdict))), *finding.details)
+            words.say(", ".join(filter(None, (finding.name, finding.scouted, finding.verdict))), *finding.details)
             parts += [words, *(_photo(self._folder / photo) for photo in finding.photos)]
         dialog = QDialog(self, windowTitle=self._findings[0].title)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

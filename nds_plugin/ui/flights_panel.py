@@ -19,7 +19,7 @@ from nds_plugin.layers.fields import Ground, ground_of
 from nds_plugin.layers.inputs import footprint, layer_file
 from nds_plugin.layers.order import likely_dates
 from nds_plugin.layers.project_state import ChosenFlight
-from nds_plugin.layers.runs import could_be_flight, is_result
+from nds_plugin.layers.runs import could_be_flight, earlier_flights, is_result
 from nds_plugin.layers.views import uncover_crop
 from nds_plugin.records.field import Field
 from nds_plugin.translation import tr
@@ -29,7 +29,7 @@ from nds_plugin.ui.flight_list import FlightList
 from nds_plugin.ui.flight_order import FlightOrder, Group
 from nds_plugin.ui.flight_picker import FlightPicker
 from nds_plugin.ui.ground_box import GroundBox, GroundFiles
-from nds_plugin.ui.widgets import Message, ask, column, scrolling, worded
+from nds_plugin.ui.widgets import Message, ask, column, scrolling, short_date, worded
 from nds_plugin.worker.engine import Engine
 from nds_plugin.worker.task import Task
 
@@ -79,6 +79,16 @@ class FlightsPanel(QWidget):
         rasters = list(filter(could_be_flight, selection))
         is_only_a_look = len(rasters) == 1 and len(self.chosen) > 1 and self._lies_with_chosen(rasters[0])
         return bool(rasters) and not is_only_a_look and self.choose(rasters)
+
+    def unchosen(self, layers: list[QgsMapLayer]) -> list[QgsRasterLayer]:
+        """Those of `layers` that could be flights, and are not among the chosen."""
+        chosen = [layer for picker in self.chosen for layer in picker.all_layers]
+        return [layer for layer in layers if could_be_flight(layer) and layer not in chosen]
+
+    def is_later(self, layer: QgsRasterLayer) -> bool:
+        """Whether the layer seems to have been flown after all the chosen flights."""
+        flown = likely_dates([layer])[layer]
+        return bool(self.chosen and flown and flown > (self.latest.shown_date() or date.min))
 
     def choose(self, rasters: list[QgsRasterLayer]) -> bool:
         """Takes these layers, which the engine then sorts into flights; False if the user would rather not."""
@@ -192,6 +202,14 @@ class FlightsPanel(QWidget):
             " first? If not, answer No, and enter their dates or pick them in the boxes."
         ).format(names)
 
+    def _on_left_out(self) -> str:
+        field = self.field.known
+        latest = self.latest.shown_date()
+        days = earlier_flights(field, latest) if field and latest else set()
+        left_out = ", ".join(map(short_date, sorted(days - {picker.shown_date() for picker in self.chosen})))
+        advice = tr("This field was also flown on {0}. Add those flights, for a surer map and each patch's trend.")
+        return advice.format(left_out) if left_out else ""
+
     def _check_name(self) -> None:
         if self.field.lineEdit().isModified():
             self.field.lineEdit().setModified(False)
@@ -246,4 +264,4 @@ class FlightsPanel(QWidget):
         if inspection.problem:
             self.message.say(*worded(inspection.problem), problem=True)
         else:
-            self.message.say(*self._advice, *worded(*inspection.notices))
+            self.message.say(*self._advice, self._on_left_out(), *worded(*inspection.notices))

@@ -38,6 +38,7 @@ class MapPage(QWidget):
         super().__init__()
         self._zones = zones
         self.stressed = Figure()
+        self.stressed.setToolTip(tr("The patches, less what scouts ruled out, and with what they added."))
         self.patches = Figure()
         self.severity = Figure()
         self.histogram = Histogram()

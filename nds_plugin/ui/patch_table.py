@@ -4,6 +4,7 @@ from qgis.PyQt.QtCore import QModelIndex, QSize, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QKeyEvent, QStandardItem, QStandardItemModel
 from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
+from nds_plugin.agronomy.causes import cause_text
 from nds_plugin.agronomy.coverage import verdicts_text
 from nds_plugin.layers.patches import Mark, Patch, marks_on
 from nds_plugin.layers.styles import sufficiency_colour
@@ -96,7 +97,7 @@ class PatchTable(QTableView):
 
 
 def _verdict(mark: Mark) -> str:
-    cause = tr(mark.columns.get("cause", ""))
+    cause = tr(cause_text(mark.columns.get("cause", "")))
     return f"✓ {cause or tr('stress')}" if mark.columns.get("stress") else f"✗ {cause or tr('not stress')}"
 
 

@@ -13,7 +13,7 @@ from nds_plugin.agronomy.products import Product
 from nds_plugin.agronomy.severity import RULE_ORIGIN, StressClass
 from nds_plugin.agronomy.units import UNITS
 from nds_plugin.jobs import options
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.errors import AnalysisError, NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.zoning import STRESS
 from nds_plugin.layers.styles import class_colour
@@ -32,6 +32,7 @@ class RateTable(QWidget):
     The first rate is the highest, and a rule fills each other that the user has not typed.
     """
 
+    edited = pyqtSignal()  # a rate, the unit or the product
     rate_count_changed = pyqtSignal(int)  # 2 with a base rate, and otherwise 1
 
     def __init__(self) -> None:
@@ -151,6 +152,9 @@ class RateTable(QWidget):
             box.editingFinished.connect(self._refill_emptied)
             box.textChanged.connect(self._show_counterparts)
         self.analysis.changed.connect(self._fill)
+        typed = (box.textEdited for box in (*self.stress, self.base))
+        for signal in (*typed, self.unit.activated, self.analysis.changed):
+            signal.connect(lambda *_: self.edited.emit())
         self.base.textChanged.connect(lambda: self.rate_count_changed.emit(2 if self.base.number_or_none() else 1))
 
     def _refill_emptied(self) -> None:
@@ -163,8 +167,9 @@ class RateTable(QWidget):
         if highest is None or len(self._classes) == 1:
             return []
         rates = Rates((highest,), self.unit_name, self.base.number(), self.analysis.read())
-        if rates.product_unit:
-            rates = replace(rates, machine_min=self._machine.limits_in(rates.product_unit).min_rate)
+        with suppress(AnalysisError):  # the rule needs no product, and Export asks for one
+            if unit := rates.product_unit:
+                rates = replace(rates, machine_min=self._machine.limits_in(unit).min_rate)
         return rates.filled(self._classes).worst_first
 
     def _fill(self) -> None:

@@ -18,7 +18,7 @@ class WantedZones:
     """It knows which field the settings are for, so that what belongs to one is never carried to another."""
 
     def __init__(self, settings: ZoneSettingsBox) -> None:
-        self._settings = settings
+        self.settings = settings
         self._field_folder: Path | None = None
         self._is_of_named_field = False
         self.rate_count = 1  # besides 0
@@ -26,7 +26,7 @@ class WantedZones:
     def settings_for(self, field: Field) -> ZoneSettings:
         """What a new run of `field` starts with."""
         is_in_hand = self._field_folder in (None, field.folder.resolve())
-        return self._settings.read() if is_in_hand else self._settings.read_for(field.record.guidance)
+        return self.settings.read() if is_in_hand else self.settings.read_for(field.record.guidance)
 
     def are_of_another(self, field: Field | None) -> bool:
         """Whether the settings are not for `field`, which is None if it is new. A run with no field may join any."""
@@ -37,7 +37,7 @@ class WantedZones:
         """Shows the settings of a field that has no zones in hand."""
         self._field_folder = field.folder.resolve() if field else None
         self._is_of_named_field = True
-        self._settings.show_field(field.record.guidance if field else Guidance(), None)
+        self.settings.show_field(field.record.guidance if field else Guidance(), None)
 
     def follow(self, field: Field, note: ZonesNote) -> None:
         """Shows the settings of the field whose zones are now in hand."""
@@ -45,22 +45,22 @@ class WantedZones:
         self._field_folder = field.folder.resolve()
         self._is_of_named_field = bool(field.name)
         if earlier in field.runs:  # that run has just joined this field, and brings its settings
-            self._settings.follow_field(guidance_of(field, note), keep=True)
+            self.settings.follow_field(guidance_of(field, note), keep=True)
         elif earlier != self._field_folder:
-            ab_layer = note.ab_layer or (None if earlier else self._settings.ab_layer_id)
-            self._settings.show_field(guidance_of(field, note), ab_layer)
+            ab_layer = note.ab_layer or (None if earlier else self.settings.ab_layer_id)
+            self.settings.show_field(guidance_of(field, note), ab_layer)
 
     def are_drawn(self, zones: QgsVectorLayer, note: ZonesNote) -> bool:
         """Whether `zones` were drawn with the settings that are wanted now."""
         drawn = note.zoning.settings
         wanted = self.job(zones, note).zoning
-        in_reach = self._settings.no_spray_near(zones, 2 * wanted.clearance_m + 1)
+        in_reach = self.settings.no_spray_near(zones, 2 * wanted.clearance_m + 1)
         return replace(wanted, no_spray=()) == replace(drawn, no_spray=()) and set(in_reach) <= set(drawn.no_spray)
 
     def job(self, zones: QgsVectorLayer, note: ZonesNote, forget: tuple[str, ...] = ()) -> ZonesJob:
         """The job that draws them in place of `zones`."""
         guidance = guidance_of(field_of(run_of(zones)), note)
-        given = self._settings.read(zones)
+        given = self.settings.read(zones)
         if given.heading_deg is None and guidance.heading_deg is not None:  # the user has emptied its box
             forget += (FORGET_DIRECTION,)
         settings = guidance.without(forget).applied_to(given).suited_to(self.rate_count)

@@ -1,16 +1,13 @@
 """The zones in hand, which follow the settings and the field's marks by themselves."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from qgis.core import Qgis, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QPushButton, QWidget
 
 from nds_plugin.jobs.errors import NdsError, StaleZonesError
-from nds_plugin.jobs.options import FORGET_DIRECTION
-from nds_plugin.jobs.requests import ZonesJob
-from nds_plugin.jobs.results import Run, Zoning
+from nds_plugin.jobs.results import Run
 from nds_plugin.layers import results, runs
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.layers.runs import ZonesNote
@@ -19,6 +16,7 @@ from nds_plugin.settings import current_machine, measures
 from nds_plugin.translation import tr
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.memory_line import MemoryLine
+from nds_plugin.ui.redrawer import Redrawer
 from nds_plugin.ui.sensitivity import Sensitivity
 from nds_plugin.ui.wanted_zones import WantedZones, guidance_of
 from nds_plugin.ui.widgets import LayerBox, Message, column, worded
@@ -39,8 +37,7 @@ class ZonesPanel(QWidget):
     def __init__(self, activity: Activity) -> None:
         super().__init__()
         self._activity = activity
-        self._stale_id = ""  # zones that the engine has refused
-        self._last_try: object = None
+        self._is_edited = False
         self.is_current = False
         self.awaits_click = False  # on Redraw, since they will not follow by themselves
         self.outdated = ""  # a warning, if their field has been mapped from a later flight
@@ -48,6 +45,7 @@ class ZonesPanel(QWidget):
         self.layers = LayerBox(Qgis.LayerFilter.PolygonLayer, tr("Detect first, or choose earlier zones"))
         self.settings = ZoneSettingsBox()
         self.wanted = WantedZones(self.settings)
+        self._redrawer = Redrawer(activity, self.wanted, lambda: self.layer)
         self.memory = MemoryLine()
         self.sensitivity = Sensitivity(self.settings.numbers["threshold"])
         self.message = Message()
@@ -152,13 +150,14 @@ class ZonesPanel(QWidget):
             later = runs.later_flight(self.run, self.field()) if note and self.run else None
             newer = tr("This field has a newer map, from the flight of {0}. Pick the field at the top to turn to it.")
             self.outdated = newer.format(later) if later else ""
-            self.message.say(self.outdated, *lines)
+            edited = tr("You edited these zones. The areas here are from before that, and Export adds them up afresh.")
+            self.message.say(self.outdated, edited if self._is_edited else "", *lines)
         except NdsError as error:
             self.is_current = False
             self.message.refuse(error)
         if note is None:
             self.memory.hide()
-        has_given_up = self._last_try is not None and not self._activity.is_busy
+        has_given_up = self._redrawer.has_given_up
         self.awaits_click = note is not None and not self.is_current and (self.message.is_problem or has_given_up)
         self.redraw.setVisible(self.awaits_click)
         self.changed.emit()
@@ -168,11 +167,12 @@ class ZonesPanel(QWidget):
         self.layers.activated.connect(lambda: self.open(self.layers.currentLayer()))
         self.settings.changed.connect(self.follow_soon)
         self.sensitivity.moved.connect(self._restyle)
-        self.memory.forgotten.connect(lambda part: self._redraw((part,)))
+        self.memory.forgotten.connect(lambda part: self._redrawer.redraw((part,)))
         for widget in (self.layers, self.memory, self.redraw):  # or late zones would replace the choice
             self._activity.busy_changed.connect(widget.setDisabled)
         self._activity.refused.connect(self._hear_refusal)
-        self.redraw.clicked.connect(lambda: self._redraw())
+        self.redraw.clicked.connect(lambda: self._redrawer.redraw())
+        self._redrawer.drawn.connect(self.take)
 
     def _show_field(self) -> None:
         self.run = None
@@ -182,6 +182,12 @@ class ZonesPanel(QWidget):
                 field = self.field()
                 results.show_marks(layer_file(self.layer).parent, field)
                 self.wanted.follow(field, note)
+        if self.layer is not None:
+            self.layer.editingStopped.connect(self._notice_edits)
+        self._notice_edits()
+
+    def _notice_edits(self) -> None:
+        self._is_edited = self.layer is not None and runs.is_edited(self.layer)
         self.review()
 
     def _is_current(self, note: ZonesNote) -> bool:
@@ -189,20 +195,14 @@ class ZonesPanel(QWidget):
         guidance = guidance_of(field, note)
         self.settings.follow_field(guidance)
         self.memory.show_guidance(guidance)
-        is_refused = self.layers.currentLayer().id() == self._stale_id
+        is_refused = self.layers.currentLayer().id() == self._redrawer.refused_id
         follows_field = note.zoning.revision == field.record.revision
         return self.wanted.are_drawn(self.layer, note) and follows_field and not is_refused
 
     def _hear_refusal(self, error: NdsError) -> None:
-        """Refused zones wait for a click, or their redrawing would wipe out the reason."""
         if isinstance(error, StaleZonesError) and (note := self.note):
-            self._stale_id = self.layers.currentLayer().id()
-            with suppress(NdsError):  # the review says what is wrong
-                self._last_try = self._attempt(note)
+            self._redrawer.hold_refused(self.layer, note)
         self.review()
-
-    def _attempt(self, note: ZonesNote) -> object:
-        return self.wanted.job(self.layer, note), self.field().record.revision
 
     def _restyle(self) -> None:
         if self.layer is not None:
@@ -219,25 +219,6 @@ class ZonesPanel(QWidget):
         self.review()
         note = self.note
         if note and not self.is_current and not self.message.is_problem:
-            attempt = self._attempt(note)
-            if attempt != self._last_try:  # one that failed waits for a click
-                self._last_try = attempt
-                self._redraw()
+            self._redrawer.try_once(note)
         elif self.is_current:
-            self._last_try = None
-
-    def _redraw(self, forget: tuple[str, ...] = ()) -> None:
-        note = self.note
-        if note is None:
-            return
-        if FORGET_DIRECTION in forget:
-            self.settings.ab_line.setLayer(None)
-        earlier = self.layers.currentLayer().id()
-        sources = replace(note, ab_layer=self.settings.ab_layer_id, no_spray_layers=self.settings.no_spray_ids)
-
-        def show(job: ZonesJob, zoning: Zoning) -> None:
-            self._last_try = None
-            self.take(results.add_zones(job.out, replace(sources, zoning=zoning), runs.group_of(earlier)))
-            results.retire(earlier)
-
-        self._activity.start(tr("Drawing zones"), lambda: self.wanted.job(self.layer, note, forget), show)
+            self._redrawer.rest()

@@ -15,7 +15,7 @@ from nds_plugin.jobs.scouting import MarkJob, Note, ScoutJob
 from nds_plugin.records.field import field_of
 from nds_plugin.records.run import RunFolder
 from tests.engine.test_doses import DOSE, exported
-from tests.engine.test_scouting_back import filled_sheet, write_sheet
+from tests.engine.test_scouting_back import filled_sheet, findings, write_sheet
 from tests.fields import EPSG, box, nds, share_at, spot, wgs84, write_notes, write_probability, write_shapes
 
 PATCH = box(40, 40, 840, 540)
@@ -80,8 +80,17 @@ def test_a_large_patch_gets_several_stops_and_more_once_those_are_back(large, tm
     answers = {row["patch"]: {"verdict": "yes"} for row in first} | {"1b": {"cause": "water"}}
     marking = run(MarkJob(large, filled_sheet(blank, tmp_path / "back.csv", answers)))
     assert (marking.confirmed_ha, marking.ruled_out_ha) == pytest.approx((4 * 3.14, 3.14), rel=0.15)
+    assert [finding.title for finding in findings(large)][:2] == ["Patch 1a", "Patch 1b"]
     second = read_sheet(tmp_path / "out" / run(ScoutJob(large, tmp_path / "out")).sheet).values()
     assert len({row["position"] for row in second} - {row["position"] for row in first}) >= 5
+
+
+def test_the_stops_in_a_long_strip_cover_it_all(large, tmp_path):
+    write_shapes(large / "stress.gpkg", [box(100, 100, 600, 120) | box(560, 100, 600, 140)])
+    blank = tmp_path / "out" / run(ScoutJob(large, tmp_path / "out")).sheet
+    answers = {f"1{letter}": {"verdict": "yes"} for letter in "abcde"}
+    marking = run(MarkJob(large, filled_sheet(blank, tmp_path / "back.csv", answers)))
+    assert marking.confirmed_ha == pytest.approx(1.08, abs=0.02)
 
 
 @pytest.mark.parametrize(("is_stored", "hectares"), [(True, 40), (False, 3.14)])

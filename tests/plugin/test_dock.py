@@ -1,11 +1,12 @@
 """The whole dock, working in named fields."""
 
+import re
 import shutil
 from datetime import date
 
 import pytest
 from qgis.core import QgsProject, QgsRenderContext, QgsVectorLayer
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import QItemSelectionModel, Qt
 from qgis.PyQt.QtTest import QTest
 
 from nds_plugin.agronomy.machines import Limits, Machine
@@ -24,6 +25,7 @@ from nds_plugin.reports.cab_sheet import rates_layer
 from nds_plugin.ui.card_dialog import card_text
 from nds_plugin.ui.export_dialog import ExportDialog
 from nds_plugin.ui.log_dialog import LogDialog
+from nds_plugin.ui.patch_table import VERDICT
 from tests.fields import box, ground, nds, spot, wgs84, write_notes, write_shapes
 from tests.plugin.conftest import PARCELS, add_raster, reopen, settle, type_into, wait_for
 from tests.plugin.test_farm import visit
@@ -42,6 +44,14 @@ def click(dock, button):
     wait_for(lambda: len(runs.run_folders()) > count or dock.activity.message.is_problem)
     settle(dock)
     return layer_file(dock.zones.layer)
+
+
+def select(dock, layers):
+    view = dock._layer_tree
+    view.selectionModel().clearSelection()
+    for layer in layers:
+        node = QgsProject.instance().layerTreeRoot().findLayer(layer)
+        view.selectionModel().select(view.node2index(node), QItemSelectionModel.SelectionFlag.Select)
 
 
 def stress_of(dock):
@@ -232,6 +242,7 @@ def test_a_rate_that_was_typed_into_a_zone_never_takes_a_unit_unasked(dock, parc
     zone = next(zones.getFeatures("class = 'stress'"))
     zones.changeAttributeValue(zone.id(), zones.fields().indexOf("rate"), 40.0)
     zones.commitChanges()
+    assert "You edited these zones" in dock.zones.message.plain
     dock.export.rates.unit.setCurrentText("gal/ac")
     type_into(dock.export.rates.stress[0], "10")
     dialog = review(dock)
@@ -328,3 +339,33 @@ def test_an_older_run_says_that_its_field_has_a_newer_map(dock, paths):
     dock.open_run(older)
     settle(dock)
     assert "newer map, from the flight of 2026-07-14" in dock.findings.problem.plain
+
+
+def test_a_later_flight_is_pointed_out_and_a_selection_during_a_job_is_not_lost(dock, paths):
+    dock.show()
+    layers = list(map(add_raster, paths))
+    dock.flights.choose(layers[:2])
+    click(dock, dock.maps.detect)
+    select(dock, layers[2:])
+    wait_for(lambda: "2026-07-14 is not among the flights" in dock.activity.message.plain)
+    mark(dock, 205, 150)
+    select(dock, layers)
+    wait_for(lambda: len(dock.flights.chosen) == 3)
+    dock.flights.choose(layers[1:])
+    wait_for(lambda: "also flown on 19 Jun." in dock.flights.message.plain)
+
+
+def test_a_refusal_goes_once_the_user_mends_it_and_shares_of_a_patch_are_listed(dock, own_run):
+    dock.open_run(own_run)
+    dock.marker.mark(Note(wgs84(box(150, 100, 205, 200)), True, "n"))
+    dock.marker.mark(Note(wgs84(box(205, 100, 260, 150)), True, "water"))
+    settle(dock)
+    rows = dock.scouting.table.model()
+    verdicts = [rows.item(row, VERDICT).text() for row in range(rows.rowCount())]
+    assert any(re.fullmatch(r"\d\d% ✓ nitrogen; \d\d% ✗ water", verdict) for verdict in verdicts)
+    dock.export.rates.unit.setCurrentText("kg N/ha")
+    type_into(dock.export.rates.stress[0], "50")
+    dock.export.button.click()
+    wait_for(lambda: "needs a product" in dock.activity.message.plain and not dock.activity.is_busy)
+    dock.export.rates.product.setCurrentText("Urea")
+    assert dock.activity.message.plain == ""

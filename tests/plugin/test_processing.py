@@ -32,6 +32,7 @@ from nds_plugin.records.card import read_card
 from nds_plugin.records.field import Field
 from nds_plugin.records.run import read_run
 from nds_plugin.records.zones import METADATA_KEY
+from tests.engine.test_planting import HEADING, log_lines
 from tests.fields import agreement, box, ground, spot, write_notes, write_shapes
 
 
@@ -198,3 +199,11 @@ def test_a_season_of_flights_is_measured_against_a_strip(paths, tmp_path):
     sufficiency = QgsRasterLayer(outputs["SUFFICIENCY"])
     assert (sufficiency.bandCount(), paths[-1].stem in sufficiency.bandName(1)) == (3, True)
     assert len(Field(tmp_path / "field").record.reference.shapes) == 1
+
+
+def test_a_planter_log_can_be_a_table(paths, tmp_path):
+    log = tmp_path / "planted.csv"
+    log.write_text("\n".join([HEADING, *log_lines()]).replace(",", ";"), encoding="utf-8")
+    inputs = {"FLIGHT_1": str(paths[-1]), "PLANTING": str(log), "FIELD": str(tmp_path / "North")}
+    processing.run("nds:detect", inputs | {"OUTPUT": str(tmp_path / "run")})
+    assert set(Field(tmp_path / "North").record.varieties.names) == {"Früh", "Late"}

@@ -15,7 +15,7 @@ from nds_plugin.engine.analysis.notes import ScoutNote
 from nds_plugin.engine.analysis.points import POINT_RADIUS_M
 from nds_plugin.engine.geo.archives import file_on_disk, read_bytes
 from nds_plugin.engine.geo.vectors import Features, reproject
-from nds_plugin.jobs.findings import UNSURE_STOP, Finding, LabValue
+from nds_plugin.jobs.findings import UNSURE_STOP, Finding, LabValue, patch_name
 from nds_plugin.records.field import Field
 from nds_plugin.records.findings import keep_photo
 from nds_plugin.records.run import RunFolder
@@ -33,7 +33,7 @@ def finding_of(note: ScoutNote, stress: bool | None, run: RunFolder, field: Fiel
         place=shapely.to_wkt(note.shape, PLACE_DECIMALS),
         patch=patch,
         numbering=field.record.id if "id" in patches.columns else run.id,
-        name="" if patch else name,
+        name=_stop_name(name, patch) if patch else name,
         stress=stress,
         cause=plain_cause(cells.get("cause")),
         note="\n".join(filter(None, (cells.get("note"), *note.remarks))),
@@ -84,3 +84,9 @@ def _patch_at(shape: shapely.Geometry, patches: Features) -> int | None:
 def _place_name(note: ScoutNote) -> str:
     name = note.cells.get("name") or note.cells.get("patch", "")
     return "" if re.fullmatch(r"(?i)(patch|stress)?\s*\d+", name) else name  # it is in no such patch here
+
+
+def _stop_name(name: str, patch: int) -> str:
+    """Such as 'Patch 3b'; nothing for a place that is not one of the patch's lettered stops."""
+    lettered = re.fullmatch(rf"(?i)(?:patch)?\s*{patch}([a-z])", name)
+    return patch_name(patch) + lettered[1].lower() if lettered else ""

@@ -11,13 +11,13 @@ from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 from scipy import ndimage
 
-from nds_plugin.agronomy.coverage import WORTH_A_VISIT_M2, is_judged
+from nds_plugin.agronomy.coverage import is_judged
 from nds_plugin.agronomy.measures import Measures
 from nds_plugin.engine.analysis.patches import read_patches
 from nds_plugin.engine.analysis.points import beyond_reach
 from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.geo.grid import Grid
-from nds_plugin.engine.geo.vectors import Features, Geometries, rasterize_on, read_features
+from nds_plugin.engine.geo.vectors import Features, Geometries, polygonal, rasterize_on, read_features
 from nds_plugin.jobs.findings import HEALTHY_STOP, UNSURE_STOP, patch_name
 from nds_plugin.jobs.options import MIN_AREA
 from nds_plugin.records.run import PROBABILITY_FILE, SUFFICIENCY_FILE, RunFolder, unsure_of
@@ -118,11 +118,12 @@ def healthy_stop(run: RunFolder, doubtful: Geometries, near: shapely.Point) -> S
 def _stops_in(shape: shapely.Geometry, name: str, about: str, patch: int | None = None) -> list[Stop]:
     """One or, where a point does not reach it all, several with a letter each."""
     points = [heart(shape)]
+    rest = shape
     while len(points) < len(STOP_LETTERS):
-        shape = beyond_reach(shape, points[-1])
-        if shape.area < WORTH_A_VISIT_M2:
+        rest = polygonal(rest & beyond_reach(shape, points[-1]))
+        if rest.area < SPECK_HA * 10_000:
             break
-        points.append(heart(shape))
+        points.append(heart(rest))
     if len(points) == 1:
         return [Stop(name, points[0], about, patch)]
     return [Stop(name + letter, point, about, patch) for letter, point in zip(STOP_LETTERS, points, strict=False)]
