@@ -111,13 +111,15 @@ class Continuity:
         if field is None:
             return
         keeps_flights = self._flights.suit_field()
+        self._flights.stop_checking()  # which would name a field of its own while the user is being asked
         if not (keeps_flights or self._flights.ground.leave()):
             self._flights.field.go_back()
+            self._flights.check_soon()
             return
         self._flights.field.settle()
+        self._open_latest(field, with_flights=not keeps_flights)
         if keeps_flights:
             self._flights.check_soon()
-        self._open_latest(field, with_flights=not keeps_flights)
 
     def _open_latest(self, field: Field | None, *, with_flights: bool) -> None:
         folders = Field(field.folder).runs if field else []  # as they are now, since a ranking may have added one
