@@ -1,12 +1,13 @@
-"""Sets up, runs, tests and packs the project. It needs only Python 3.10 or later, and no root.
+"""Sets up, runs, tests and packs the project. It needs only Python 3.15 or later, and no root.
 
-python3 build.py demo         Run the main job on a simulated field
-python3 build.py test [ARGS]  Linter, type checker, import rules and tests; with ARGS, just pytest ARGS
-python3 build.py wine [ARGS]  The engine's tests on Windows' Python, under Wine
-python3 build.py zip          Write the installable plugin to dist/
-python3 build.py qgis         Open QGIS with the plugin and the demo field
-python3 build.py strings      Write the text to translate to dist/, as a Qt Linguist file
-python3 build.py run CMD...   Run a command in the environment, from the current folder
+python3 build.py demo               Run the main job on a simulated field
+python3 build.py test [ARGS]        Linter, type checker, import rules and tests; with ARGS, just pytest ARGS
+python3 build.py wine [ARGS]        The engine's tests on Windows' Python, under Wine
+python3 build.py zip                Write the installable plugin to dist/
+python3 build.py qgis               Open QGIS with the plugin and the demo field
+python3 build.py strings            Write the text to translate to dist/, as a Qt Linguist file
+python3 build.py run CMD...         Run a command in the engine's environment, from the current folder
+python3 build.py run --qgis CMD...  The same in QGIS's environment
 """
 
 import ast
@@ -20,17 +21,34 @@ import subprocess
 import sys
 import venv
 import zipfile
+from collections.abc import Callable
 from html import escape
 from pathlib import Path
+from tempfile import TemporaryFile
 
 ROOT = Path(__file__).resolve().parent
-ENV = ROOT / ".env"
-TOOLS = ROOT / ".tools"
 PACKAGE = "nds_plugin"
+PINS = ROOT / "resources/engine-pins.txt"
 WHEEL_ONLY = ("lab", "engine/cli")  # QGIS runs neither
 WINDOWS = os.name == "nt"
-PYTHON = ENV / ("python.exe" if WINDOWS else "bin/python")
-INSTALLER = TOOLS / ("Scripts/python.exe" if WINDOWS else "bin/python")
+# Two environments, as users have. NDS_ENVIRONMENTS names another clone, to borrow its two as they are.
+LENDER = os.environ.get("NDS_ENVIRONMENTS")
+ENGINE = Path(LENDER or ROOT, ".venv")
+ENGINE_PROGRAMS = ENGINE / ("Scripts" if WINDOWS else "bin")
+ENGINE_PYTHON = ENGINE_PROGRAMS / ("python.exe" if WINDOWS else "python")
+QGIS = Path(LENDER or ROOT, ".env")
+QGIS_PREFIX = QGIS / "Library" if WINDOWS else QGIS
+QGIS_PROGRAMS = (QGIS, QGIS / "Scripts", QGIS_PREFIX / "bin") if WINDOWS else (QGIS / "bin",)
+QGIS_PYTHON = QGIS / ("python.exe" if WINDOWS else "bin/python")
+PLUGIN_TESTS = "tests/plugin"
+SHARED_TESTS = ("tests/test_jobs.py", "tests/test_numbers.py", "tests/test_rates.py")  # of code that both sides run
+CHECKS = (
+    "ruff check",
+    "ruff format --check",
+    "mypy",
+    "mypy --python-version 3.10 nds_plugin/plugin.py nds_plugin/launch.py",  # with all that QGIS imports
+    "lint-imports",
+)
 # A fresh profile would otherwise go online for fonts, news and updates.
 QUIET_PROFILE = """\
 [core]
@@ -46,75 +64,123 @@ automatically-check-for-updates=false
 """
 
 
-def call(*command: str | Path, cwd: Path | None = None, env: dict[str, str] | None = None) -> None:
-    """Runs a command, and exits with its status if it fails."""
-    status = subprocess.call(command, cwd=cwd, env=env)
+def call(*command: str | Path, cwd: Path | None = None, env: dict[str, str]) -> None:
+    """Runs a command that is looked for on the PATH of `env`, and exits with its status if it fails."""
+    program, *arguments = command
+    status = subprocess.call([shutil.which(program, path=env["PATH"]) or program, *arguments], cwd=cwd, env=env)
     if status:
         sys.exit(status)
 
 
-def run(*command: str | Path, cwd: Path | None = None) -> None:
-    """Runs a command in the environment, which is made first if need be."""
-    ensure_environment()
-    variables = activated()
-    program, *arguments = command
-    call(shutil.which(program, path=variables["PATH"]) or program, *arguments, cwd=cwd, env=variables)
+def in_engine() -> dict[str, str]:
+    """The variables of the engine's environment, which is made first if need be."""
+    project = (ROOT / "pyproject.toml").read_text(encoding="utf-8").partition("[tool.")[0]
+    _ensure(ENGINE, _make_engine, made_from=(project, PINS.read_text(encoding="utf-8")))
+    return _engine_variables()
 
 
-def requirements(indent: int) -> list[str]:
+def in_qgis() -> dict[str, str]:
+    """The variables of QGIS's environment, which is made first if need be. Its plugin uses the engine's."""
+    in_engine()
+    _ensure(QGIS, _make_qgis, made_from=(_requirements(2), _requirements(6)))
+    return _qgis_variables()
+
+
+def _ensure(environment: Path, make: Callable[[], None], made_from: object) -> None:
+    stamp = environment / "made-from.txt"
+    wanted = hashlib.sha256(repr((ROOT, made_from)).encode()).hexdigest()
+    if LENDER or (stamp.exists() and stamp.read_text() == wanted):
+        return
+    print(f"Making the environment in {environment}; this takes a few minutes.", flush=True)
+    shutil.rmtree(environment, ignore_errors=True)
+    make()
+    stamp.write_text(wanted)
+
+
+def _make_engine() -> None:
+    oldest = (ROOT / ".python-version").read_text(encoding="utf-8").strip()
+    if sys.version_info < tuple(map(int, oldest.split("."))):
+        sys.exit(f"The engine needs Python {oldest} or later: run build.py with that.")
+    variables = _engine_variables() | {"UV_SYSTEM_CERTS": "1"}
+    venv.create(ENGINE, with_pip=True, symlinks=not WINDOWS)
+    call(ENGINE_PYTHON, "-m", "pip", "install", "--quiet", "--group", "uv", cwd=ROOT, env=variables)
+    wanted = "--requirements", PINS, "--group", "dev", "--editable", ROOT, "--compile-bytecode"
+    call("uv", "pip", "install", "--quiet", "--python", ENGINE_PYTHON, *wanted, cwd=ROOT, env=variables)
+
+
+def _make_qgis() -> None:
+    call(ENGINE_PYTHON, __file__, "install-conda-packages", env=_engine_variables())
+    call(QGIS_PYTHON, "-m", "pip", "install", "--quiet", *_requirements(6), env=_qgis_variables())
+
+
+async def install_conda_packages() -> None:
+    """Installs conda's share of QGIS's environment. It runs in the engine's, which has py-rattler."""
+    import rattler
+
+    records = await rattler.solve(["conda-forge"], _requirements(2), virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, QGIS, execute_link_scripts=False, show_progress=sys.stderr.isatty())
+
+
+def _requirements(indent: int) -> list[str]:
     """The packages in environment.yml at one indent: 2 for conda's and 6 for pip's."""
     listed = (ROOT / "environment.yml").read_text(encoding="utf-8").split("dependencies:")[1]
     return re.findall(rf"^ {{{indent}}}- ([^\s:]+)(?: |$)", listed, re.MULTILINE)
 
 
-def ensure_environment() -> None:
-    """Makes the environment, unless it was already made from the same requirements."""
-    stamp = ENV / "made-from.txt"
-    wanted = hashlib.sha256(repr((ROOT, requirements(2), requirements(6))).encode()).hexdigest()
-    if stamp.exists() and stamp.read_text() == wanted:
-        return
-    print(f"Making the environment in {ENV}; this takes a few minutes.", flush=True)
-    shutil.rmtree(ENV, ignore_errors=True)
-    venv.create(TOOLS, with_pip=True, clear=True)
-    call(INSTALLER, "-m", "pip", "install", "--quiet", "py-rattler==0.30.0")
-    call(INSTALLER, __file__, "install-conda-packages")
-    call(PYTHON, "-m", "pip", "install", "--quiet", *requirements(6), env=activated())
-    call(PYTHON, "-m", "pip", "install", "--quiet", "--no-deps", "--editable", ROOT, env=activated())
-    stamp.write_text(wanted)
+def _engine_variables() -> dict[str, str]:
+    return os.environ | {"PATH": _joined(ENGINE_PROGRAMS, os.environ["PATH"]), "PYTHONPATH": str(ROOT)}
 
 
-async def install_conda_packages() -> None:
-    """Installs conda's share of the environment. It runs in the Python that has py-rattler."""
-    import rattler
-
-    records = await rattler.solve(["conda-forge"], requirements(2), virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, ENV, execute_link_scripts=False, show_progress=sys.stderr.isatty())
-
-
-def activated() -> dict[str, str]:
-    """The environment variables that conda's activation scripts would set."""
-    prefix = ENV / "Library" if WINDOWS else ENV
-    qgis_python = prefix / ("python" if WINDOWS else "share/qgis/python")
-    programs = (ENV, ENV / "Scripts", prefix / "bin") if WINDOWS else (prefix / "bin",)
+def _qgis_variables() -> dict[str, str]:
+    """What conda's activation scripts would set."""
+    bindings = QGIS_PREFIX / ("python" if WINDOWS else "share/qgis/python")
     return os.environ | {
-        "PATH": os.pathsep.join([*map(str, programs), os.environ["PATH"]]),
-        "PYTHONPATH": os.pathsep.join([str(qgis_python), str(qgis_python / "plugins")]),
-        "CONDA_PREFIX": str(ENV),
-        "QGIS_PREFIX_PATH": str(prefix),
-        "QT_PLUGIN_PATH": str(prefix / "plugins"),
-        "GDAL_DATA": str(prefix / "share/gdal"),
-        "GDAL_DRIVER_PATH": str(prefix / "lib/gdalplugins"),
-        "PROJ_DATA": str(prefix / "share/proj"),
-        "NDS_PYTHON": os.environ.get("NDS_PYTHON", str(PYTHON)),
+        "PATH": _joined(*QGIS_PROGRAMS, ENGINE_PROGRAMS, os.environ["PATH"]),
+        "PYTHONPATH": _joined(bindings, bindings / "plugins"),
+        "CONDA_PREFIX": str(QGIS),
+        "QGIS_PREFIX_PATH": str(QGIS_PREFIX),
+        "QT_PLUGIN_PATH": str(QGIS_PREFIX / "plugins"),
+        "GDAL_DATA": str(QGIS_PREFIX / "share/gdal"),
+        "GDAL_DRIVER_PATH": str(QGIS_PREFIX / "lib/gdalplugins"),
+        "PROJ_DATA": str(QGIS_PREFIX / "share/proj"),
+        "NDS_PYTHON": os.environ.get("NDS_PYTHON", str(ENGINE_PYTHON)),
     }
 
 
+def _joined(*folders: str | Path) -> str:
+    return os.pathsep.join(map(str, folders))
+
+
 def test(arguments: list[str]) -> None:
-    """Runs every check and test, or with `arguments` only pytest."""
+    """Runs every check and test, or with `arguments` only pytest. Each test runs on the Python of its side."""
     if not arguments:
-        for check in ("ruff check", "ruff format --check", "mypy", "lint-imports"):
-            run(*check.split(), cwd=ROOT)
-    run("pytest", *arguments, cwd=ROOT)
+        for check in CHECKS:
+            call(*check.split(), cwd=ROOT, env=in_engine())
+    paths = [word for word in arguments if word.startswith("tests/")]
+    options = [word for word in arguments if word not in paths]
+    plugin_paths = [path for path in paths if path.startswith(PLUGIN_TESTS)]
+    engine_paths = [path for path in paths if path not in plugin_paths]
+    engine_tests = [str(ENGINE_PYTHON), "-m", "pytest", *options, *engine_paths]
+    plugin_tests = [str(QGIS_PYTHON), "-m", "pytest", "-o", "cache_dir=.pytest_cache/qgis", *options]
+    if not paths:
+        _side_by_side(engine_tests, [*plugin_tests, PLUGIN_TESTS, *SHARED_TESTS])
+    if engine_paths:
+        call(*engine_tests, cwd=ROOT, env=in_engine())
+    if plugin_paths:
+        call(*plugin_tests, *plugin_paths, cwd=ROOT, env=in_qgis())
+
+
+def _side_by_side(engine_tests: list[str], plugin_tests: list[str]) -> None:
+    """Runs both suites, shows one's output after the other's, and exits if either fails or neither has a test."""
+    no_tests = 5  # pytest's status
+    sharing = {"OMP_WAIT_POLICY": "PASSIVE"}  # or one's idle threads would spin on the other's core
+    with TemporaryFile() as log:
+        with subprocess.Popen(plugin_tests, cwd=ROOT, env=in_qgis() | sharing, stdout=log, stderr=log) as plugin:
+            engine = subprocess.run(engine_tests, cwd=ROOT, env=in_engine() | sharing)
+        log.seek(0)
+        shutil.copyfileobj(log, sys.stdout.buffer)
+    if {engine.returncode, plugin.returncode} - {no_tests} != {0}:
+        sys.exit(1)
 
 
 def plugin_sources() -> list[Path]:
@@ -183,31 +249,32 @@ def open_qgis() -> None:
     flights = ROOT / "nds-demo/flights"
     profiles = ROOT / "dist/profile"
     if not flights.exists():
-        run("nds", "demo", "--out", flights.parent)
+        call("nds", "demo", "--out", flights.parent, env=in_engine())
     plugins = make_profile(profiles, f"[PythonPlugins]\n{PACKAGE}=true\n") / "python/plugins"
     shutil.rmtree(plugins / PACKAGE, ignore_errors=True)
     shutil.unpack_archive(make_zip(), plugins)
-    run("qgis", "--profiles-path", profiles, "--noversioncheck", *sorted(flights.glob("20*.tif")))
+    call("qgis", "--profiles-path", profiles, "--noversioncheck", *sorted(flights.glob("20*.tif")), env=in_qgis())
 
 
 def main(arguments: list[str]) -> None:
     """Runs the command that `arguments` name, or prints the help."""
     match arguments:
         case ["demo", *options]:
-            run("nds", "demo", *options)
+            call("nds", "demo", *options, env=in_engine())
         case ["test", *options]:
             test(options)
         case ["wine", *options]:
-            ensure_environment()
-            call(INSTALLER, ROOT / "tests/wine.py", *options, env=activated())
+            call(ENGINE_PYTHON, "-m", "tests.wine", *options, cwd=ROOT, env=in_engine())
         case ["zip"]:
             print(make_zip())
         case ["strings"]:
             print(write_strings())
         case ["qgis"]:
             open_qgis()
+        case ["run", "--qgis", *command] if command:
+            call(*command, env=in_qgis())
         case ["run", *command] if command:
-            run(*command)
+            call(*command, env=in_qgis() if command[0] in ("qgis", "qgis_process") else in_engine())
         case ["install-conda-packages"]:
             asyncio.run(install_conda_packages())
         case _:

@@ -1,38 +1,23 @@
-# The development environment, which build.py makes in .env/: QGIS, the engine's libraries and the checkers.
+# QGIS's environment, which build.py makes in .env/. The engine's is in .venv/, from its pins and pyproject.toml.
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.12 # the newest that QGIS is built for
   - qgis=3.44
   - libopenblas # QGIS does not start without it
   - sqlite>=3.45 # old builds overwrite the newer library that GDAL needs
-  - pytorch-cpu=2.10
-  - torchvision
-  - segmentation-models-pytorch=0.5
-  - rasterio=1.4
-  - affine=3
-  - pyogrio=0.12
-  - shapely=2.1
-  - pyproj
-  - scipy
   - pip
+  # The plugin's tests make their inputs and read the results with these.
+  - affine=3
+  - numpy<2.5 # which warns of conda-forge's rasterio 1.5.0
+  - pillow
+  - psutil
+  - pyogrio
+  - pyproj
+  - rasterio
+  - shapely
   - pip:
-      - bandit==1.9.4
-      - detect-secrets==1.5.0
-      - distributed==2026.11.0
       - hypothesis==6.179.0
-      - import-linter==2.18
-      - isoxml==0.0.4 # an independent reader, for tests
-      - jsonschema==4.26.0
-      - lightning==2.6.6
-      - mypy==2.5.0
-      - onnx==1.24.0 # with onnxruntime, for the benchmark's peer
-      - onnxruntime==1.32.0
-      - platformdirs==4.16.0
-      - prosail==2.0.5
+      - onnxruntime==1.32.0 # the benchmark's peer
       - pytest==9.2.0
       - pytest-qgis==5.0.2
-      - ruff==0.17.8
-      - typer==0.35.0
-      - uv==0.12.9
-      - xmlschema==4.3.2

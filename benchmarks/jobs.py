@@ -22,11 +22,11 @@ FORMATS = ("shapefile", "trimble-gfx", "isoxml", "dji", "adapt", "geojson", "kml
 METER = "import resource as r, subprocess as s, sys; s.check_output(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
 
 
-def cold(name, scratch, *command):
+def cold(name, scratch, *command, environment=os.environ):
     """Prints the time and peak memory of a command that starts with an empty cache."""
     variables = {"NDS_CACHE": mkdtemp(dir=scratch), "QGIS_CUSTOM_CONFIG_PATH": str(scratch)}
     started = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-c", METER, *command], env=os.environ | variables)
+    peak = subprocess.check_output([sys.executable, "-c", METER, *command], env=environment | variables)
     print(f"{name:<64}{time.perf_counter() - started:7.2f} s{int(peak) / 1e6:7.2f} GB", flush=True)
 
 
@@ -46,7 +46,7 @@ def in_qgis(name, paths, scratch):
     """Times Detect in `qgis_process`."""
     given = [f"FLIGHT_{number}={path}" for number, path in enumerate(paths, 1)]
     command = "qgis_process", "run", "nds:detect", "--", f"OUTPUT={scratch / 'q' / name}", *given
-    cold(f"{name}: qgis_process", scratch, *command)
+    cold(f"{name}: qgis_process", scratch, *command, environment=build.in_qgis())
 
 
 def prescribe(name, run, scratch):

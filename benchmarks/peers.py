@@ -9,23 +9,21 @@ same. They only write the probability, while ours also aligns the flights and dr
 Each time is the median of three runs.
 """
 
-import io
 import os
+import subprocess
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from functools import partial
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
+import plain_script
 import rasterio
 import torch
-from inputs import SIDE_M, flights, place, timed
-from rasterio.enums import Resampling
-from rasterio.vrt import WarpedVRT
+from inputs import SIDE_M, flights, timed
+from plain_script import TILE, corners, tile_loop
 from rasterio.windows import Window
 
 from nds_plugin.bundled import SHIPPED_MODEL
@@ -39,28 +37,8 @@ from nds_plugin.lab.training.recipes import PRESETS
 from nds_plugin.lab.training.samples import season_field
 from nds_plugin.lab.training.scores import iou
 
-TILE = 512
-OVERLAP = 64
-STARTS = [*range(0, SIDE_M - TILE, TILE - OVERLAP), SIDE_M - TILE]
-
-
-def tile_loop(paths, answer, out):
-    """The plain script: reads the flights whole, and averages `answer` over fixed tiles."""
-    profile = place(1, SIDE_M)
-    grid = {name: profile[name] for name in ("crs", "transform", "width", "height")}
-    with ExitStack() as stack:
-        datasets = [stack.enter_context(rasterio.open(path)) for path in paths]
-        rgba = np.stack([WarpedVRT(dataset, resampling=Resampling.average, **grid).read() for dataset in datasets])
-    rgb, alpha = np.split(rgba, [3], axis=1)
-    colour = np.log(np.maximum(rgb, 1, dtype=np.float32) / 110)
-    valid = alpha.squeeze(1) > 0
-    total, count = np.zeros((2, SIDE_M, SIDE_M), np.float32)
-    for top, left in product(STARTS, STARTS):
-        tile = (..., slice(top, top + TILE), slice(left, left + TILE))
-        total[tile] += 1 / (1 + np.exp(-answer(colour[tile][None].copy(), valid[tile][None].copy())[0, -1, 0]))
-        count[tile] += 1
-    with rasterio.open(out, "w", count=1, dtype="float32", **profile) as file:
-        file.write(total / count, 1)
+sys.path.append(str(Path(__file__).parents[1]))
+import build
 
 
 def eager(network, device="cpu"):
@@ -73,16 +51,16 @@ def eager(network, device="cpu"):
     return answer
 
 
-def on_onnx_runtime(network):
-    """An `answer` from the same network, exported to ONNX Runtime."""
-    import onnxruntime
-
+def on_onnx_runtime(network, fields, scratch):
+    """Prints the plain script's time for each field, with the same network exported to ONNX Runtime."""
     example = (torch.zeros(1, 3, 3, TILE, TILE), torch.ones(1, 3, TILE, TILE, dtype=bool), None)
-    file = io.BytesIO()
+    model = scratch / "paper.onnx"
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(network, example, file, input_names=["colour", "valid"], dynamo=False)
-    session = onnxruntime.InferenceSession(file.getvalue())
-    return lambda colour, valid: session.run(None, {"colour": colour, "valid": valid})[0]
+        torch.onnx.export(network, example, model, input_names=["colour", "valid"], dynamo=False)
+    for name, paths in fields.items():
+        command = build.QGIS_PYTHON, plain_script.__file__, model, scratch / "onnx.tif", *paths
+        seconds = float(subprocess.check_output(command, env=build.in_qgis()))
+        print(f"{f'{name}: ONNX Runtime loop':<64}{seconds:7.2f} s", flush=True)
 
 
 def decode(paths):
@@ -119,9 +97,7 @@ def on_cpu(inputs, scratch, paper):
     timed("1 m: ours, the paper's network", ours, fields["1 m"], scratch, paper, runs=3)
     network = load_model(paper).network
     timed("1 m: plain script", tile_loop, fields["1 m"], eager(network), scratch / "plain.tif", runs=3)
-    session = on_onnx_runtime(network)
-    for name in ("1 m", "10 cm"):
-        timed(f"{name}: ONNX Runtime loop", tile_loop, fields[name], session, scratch / "onnx.tif", runs=3)
+    on_onnx_runtime(network, {name: fields[name] for name in ("1 m", "10 cm")}, scratch)
 
 
 def on_device(paper, device):
@@ -142,7 +118,7 @@ def on_device(paper, device):
     answer = eager(load_model(paper).network.to(gpu.device), gpu.device)
     tile = field.colour[None, ..., :TILE, :TILE].copy(), field.valid[None, ..., :TILE, :TILE].copy()
     answer(*tile)
-    timed("  plain script, the network stage", lambda: [answer(*tile) for _ in product(STARTS, STARTS)], runs=3)
+    timed("  plain script, the network stage", lambda: [answer(*tile) for _ in corners(SIDE_M)], runs=3)
 
 
 if __name__ == "__main__":

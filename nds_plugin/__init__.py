@@ -3,6 +3,7 @@
 from typing import Any
 
 __version__ = "0.3.0"
+ENGINE_PYTHON = "3.15"  # the oldest that the engine runs on, and the one that set-up installs
 
 
 def classFactory(iface: Any) -> Any:

@@ -1,3 +1,5 @@
+"""For the tests of both sides. Each side makes the fixtures `field` and `detected` in its own way."""
+
 import os
 import shutil
 from dataclasses import replace
@@ -6,11 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from nds_plugin.engine.pipeline import run
-from nds_plugin.jobs.requests import MapJob
 from nds_plugin.records.run import read_run, write_run
-from tests.drawn import write_drawn_field
-from tests.fields import PIXEL_M, flights
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -22,29 +20,13 @@ def own_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def field(tmp_path_factory):
-    """A folder with three drawn flights, their label and their boundary."""
-    folder = tmp_path_factory.mktemp("field")
-    write_drawn_field(folder, PIXEL_M)
-    return folder
-
-
-@pytest.fixture(scope="session")
 def paths(field):
     return sorted(field.glob("20*.tif"))
 
 
-@pytest.fixture(scope="session")
-def detected(paths, tmp_path_factory):
-    """The run folder of a plain Detect on the drawn field."""
-    out = tmp_path_factory.mktemp("runs") / "detect"
-    run(MapJob(flights(paths), out))
-    return out
-
-
 @pytest.fixture
 def own_run(detected, tmp_path):
-    """A copy of that run, as if its outline had been given, for a test that marks, zones or exports it."""
+    """A copy of the plain run, as if its outline had been given, for a test that marks, zones or exports it."""
     folder = shutil.copytree(detected, tmp_path / "run")
     write_run(replace(read_run(folder), boundary="boundary.gpkg"), folder)
     return folder

@@ -1,8 +1,11 @@
 """The field that the tests of plumbing map: plain patches on an even crop, which any usable model finds.
 
 It owes nothing to the simulator. Places are in metres right and down from the top left corner.
+
+python -m tests.drawn FOLDER   writes it, for the tests that run in QGIS.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +14,7 @@ from scipy import ndimage
 
 from nds_plugin.engine.geo.vectors import rasterize_mask
 from nds_plugin.engine.sample import invented_grid, write_boundary, write_flight, write_label
-from tests.fields import read_flight, write_rgba
+from tests.fields import PIXEL_M, read_flight, write_rgba
 
 # For tests that need trained weights to answer in some particular way. It never changes, as the shipped model does.
 FROZEN_MODEL = Path(__file__).with_name("frozen") / "simulated-2.safetensors"
@@ -69,3 +72,7 @@ def sufficiency_under(run, shape):
     with rasterio.open(run / "sufficiency.tif") as dataset:
         bands = dataset.read()[:, rasterize_mask([shape], dataset.shape, dataset.transform)]
     return [np.nanmean(band) if np.isfinite(band).mean() > 0.5 else np.nan for band in bands]
+
+
+if __name__ == "__main__":
+    write_drawn_field(Path(sys.argv[1]), PIXEL_M)

@@ -1,22 +1,19 @@
-"""Making and comparing rasters and polygons for tests."""
+"""Making and comparing rasters and polygons for the tests of both sides. It owes nothing to the engine."""
 
-import shutil
-import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyogrio
 import pytest
 import rasterio
 import shapely
-from pyproj import CRS
+from pyproj import Transformer
 from rasterio.transform import Affine
 from rasterio.vrt import WarpedVRT
 
-from nds_plugin.engine.cli import main
-from nds_plugin.engine.geo.vectors import Features, read_polygons, write_polygons
+import build
 from nds_plugin.jobs.requests import Flight
-from nds_plugin.lab.training.scores import iou
 
 STORED = Path(__file__).with_name("stored")
 SEED = 1
@@ -25,18 +22,16 @@ EPSG = 32615
 WEST, NORTH = 450_000, 4_680_000
 
 
-def nds(*arguments):
-    """Runs the command, and returns its exit status."""
-    with pytest.raises(SystemExit) as stop:
-        main([str(argument) for argument in arguments])
-    return stop.value.code
+class Layer(NamedTuple):
+    geometries: np.ndarray
+    columns: dict
 
 
 def gdal(program, *arguments, cwd=None):
-    """Runs one of GDAL's own programs, which the engine's wheels lack."""
-    if not shutil.which(program):
+    """Runs one of GDAL's own programs, which the engine's wheels lack, in QGIS's environment."""
+    if not build.QGIS_PYTHON.exists():
         pytest.skip(f"{program} is not installed")
-    subprocess.run([program, *arguments], cwd=cwd, check=True, capture_output=True)
+    build.call(program, *arguments, cwd=cwd, env=build.in_qgis())
 
 
 def flights(paths, **settings):
@@ -73,8 +68,22 @@ def write_shapes(path, shapes, epsg=EPSG, **columns):
     values = {
         name: np.array(column, object if isinstance(column[0], str) else float) for name, column in columns.items()
     }
-    write_polygons(Features(np.array(shapes, object), CRS(EPSG), values).to_crs(epsg), path)
+    geometries = shapely.to_wkb(reprojected(shapes, EPSG, epsg))
+    kind = {"geometry_type": "MultiPolygon", "promote_to_multi": True, "crs": f"EPSG:{epsg}"}
+    version = {"VERSION": "1.3"} if path.suffix == ".gpkg" else {}  # older QGIS warns about 1.4
+    pyogrio.raw.write(str(path), geometries, list(values.values()), list(values), dataset_options=version, **kind)
     return path
+
+
+def read_layer(path):
+    """A file's first layer, in the coordinate system of the test rasters."""
+    about, _, geometries, values = pyogrio.raw.read(path, layer=0)
+    shapes = shapely.make_valid(reprojected(shapely.from_wkb(geometries), about["crs"], EPSG))
+    return Layer(shapes, dict(zip(about["fields"], values, strict=True)))
+
+
+def reprojected(shapes, source, target):
+    return shapely.transform(shapes, Transformer.from_crs(source, target, always_xy=True).transform, interleaved=False)
 
 
 def box(left, top, right, bottom):
@@ -88,7 +97,7 @@ def spot(right, down):
 
 def wgs84(shape):
     """As WKT."""
-    return Features(np.array([shape]), CRS(EPSG), {}).to_crs(4326).geometries[0].wkt
+    return reprojected(shape, EPSG, 4326).wkt
 
 
 def write_notes(path, *notes):
@@ -102,21 +111,21 @@ def write_notes(path, *notes):
 
 
 def patch_at(run, right, down):
-    patches = read_polygons(run / "stress.gpkg").geometries
+    patches = read_layer(run / "stress.gpkg").geometries
     (patch,) = patches[shapely.intersects(patches, spot(right, down))]
     return patch
 
 
 def share_at(rate, path, shape):
     """How much of `shape` the zones or the export in `path` give that rate."""
-    zones = read_polygons(path).to_crs(EPSG).areas()
+    zones = read_layer(path)
     chosen = zones.geometries[np.isclose(zones.columns["rate"], rate)]
     return shapely.area(shapely.intersection(chosen, shape)).sum() / shape.area
 
 
 def ground(name, path):
     """The zones of that class, as one shape."""
-    zones = read_polygons(path).to_crs(EPSG).areas()
+    zones = read_layer(path)
     return shapely.union_all(zones.geometries[zones.columns["class"] == name])
 
 
@@ -134,4 +143,8 @@ def probability_at(run, right_m, down_m):
 
 
 def agreement(run, clean):
-    return iou(probability(run, like=clean) >= 0.5, probability(clean) >= 0.5)
+    """The intersection over union of the ground that two runs flag, or 1 if neither flags any."""
+    flagged = probability(run, like=clean) >= 0.5
+    wanted = probability(clean) >= 0.5
+    either = (flagged | wanted).sum()
+    return (flagged & wanted).sum() / either if either else 1

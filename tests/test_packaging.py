@@ -1,25 +1,24 @@
 import ast
 import configparser
+import hashlib
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
-from enum import Enum
-from importlib import import_module
+from pathlib import Path
 
 import pytest
-from qgis.core import QgsSettings
 
 import build
-from nds_plugin import __version__, translation
+from nds_plugin import ENGINE_PYTHON, __version__
 from nds_plugin.bundled import PACKAGE
+from nds_plugin.installer import uv
 from nds_plugin.installer.install import PINS
-from nds_plugin.jobs.options import BOOM
-from nds_plugin.ui.map_buttons import MapButtons
-from nds_plugin.ui.number_box import NumberBox
+from nds_plugin.jobs.hints import without_hints
 
 
 def test_the_zip_meets_the_plugin_repositorys_layout_rules(tmp_path):
@@ -41,6 +40,18 @@ def test_the_qgis_side_imports_only_qgis_and_the_standard_library():
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     assert {module.split(".")[0] for module in modules} - sys.stdlib_module_names == {"qgis", "nds_plugin"}
+
+
+def test_a_flag_in_a_message_is_always_a_hint_that_the_dock_can_drop():
+    for_the_terminal = {"cli", "lab", "installer"}
+    stray = []
+    for path in PACKAGE.rglob("*.py"):
+        if for_the_terminal.isdisjoint(path.relative_to(PACKAGE).parts):
+            for call in (node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.Call)):
+                words = [node.value for node in ast.walk(call) if isinstance(node, ast.Constant)]
+                message = without_hints("".join(word for word in words if isinstance(word, str)))
+                stray += [f"{path.name}: {flag}" for flag in re.findall(r"(?<=[ (])--[a-z-]+", message)]
+    assert stray == []
 
 
 @pytest.fixture(scope="module")
@@ -103,10 +114,36 @@ def test_the_plugin_repositorys_scanners_find_nothing(unzipped):
     assert json.loads(secrets)["results"] == {}
 
 
-@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
-@pytest.mark.parametrize("platform", ["x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-manylinux_2_28"])
-def test_the_engines_pins_meet_its_requirements_with_wheels_alone(platform, python):
-    target = ["--python-platform", platform, "--python-version", python, "--only-binary", ":all:", "--no-annotate"]
+def test_the_engines_python_and_uv_are_the_same_wherever_they_are_named():
+    project = tomllib.loads((build.ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    assert project["project"]["requires-python"] == f">={ENGINE_PYTHON}"
+    assert (build.ROOT / ".python-version").read_text().strip() == ENGINE_PYTHON
+    assert project["dependency-groups"]["uv"] == [f"uv=={uv.VERSION}"]
+    assert f"uv=={uv.VERSION} " in (build.ROOT / "docs/install.md").read_text(encoding="utf-8")
+
+
+def test_the_pinned_uv_has_its_hash_and_knows_a_final_release_of_the_engines_python():
+    program = Path(shutil.which("uv"))
+    assert hashlib.sha256(program.read_bytes()).hexdigest() == uv.HASHES[uv.build_for_this_computer()]
+    command = program, "python", "list", ENGINE_PYTHON, "--all-platforms", "--all-arches", "--only-downloads"
+    known = subprocess.check_output([*command, "--offline"], text=True)
+    for system in ("windows-x86_64", "macos-aarch64", "linux-x86_64-gnu", "linux-aarch64-gnu"):
+        assert re.search(rf"cpython-[\d.]+-{system}", known)
+
+
+@pytest.mark.parametrize(
+    "platform", ["x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-manylinux_2_28", "aarch64-manylinux_2_28"]
+)
+def test_the_engines_pins_meet_its_requirements_with_wheels_alone(platform):
+    target = [
+        "--python-platform",
+        platform,
+        "--python-version",
+        ENGINE_PYTHON,
+        "--only-binary",
+        ":all:",
+        "--no-annotate",
+    ]
     command = [
         "uv",
         "pip",
@@ -126,33 +163,6 @@ def test_the_engines_pins_meet_its_requirements_with_wheels_alone(platform, pyth
     assert all(line.startswith(("nvidia", "cuda", "triton")) for line in unpinned), unpinned
 
 
-def qt6_faults(source):
-    """Names that Qt6 dropped, and enum members that are not reached through their enum."""
-    tree = ast.parse(source)
-    classes = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("qgis."):
-            classes |= {name.name: getattr(import_module(node.module), name.name, None) for name in node.names}
-    faults = re.findall(
-        r"\b(?:exec_|QRegExp|QDesktopWidget|QVariant|PyQt5|QTextCodec)\b|[mM]etrics\(\)\.width\(|\[str\]\.connect",
-        source,
-    )
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-            member = getattr(classes.get(node.value.id), node.attr, None)
-            if isinstance(member, int | Enum) and type(member) is not int:
-                faults.append(ast.unparse(node))
-    return faults
-
-
-def test_the_qgis_side_is_fit_for_qt6():
-    assert qt6_faults("from qgis.PyQt.QtCore import Qt\nbox.exec_(Qt.Checked, Qt.CheckState.Checked)") == [
-        "exec_",
-        "Qt.Checked",
-    ]
-    assert [fault for file in PACKAGE.rglob("*.py") for fault in qt6_faults(file.read_text(encoding="utf-8"))] == []
-
-
 def test_the_labels_and_help_of_options_are_extracted_however_they_are_passed():
     source = """
 BOOM = Option("Boom", "Its width.", 24, unit="m")
@@ -168,21 +178,3 @@ other("Not for users")
         "Margin",
         "Round stress.",
     }
-
-
-def test_extracted_strings_can_be_translated(qgis_app, tmp_path, monkeypatch):
-    source = build.write_strings(tmp_path)
-    for english, french in {"Detect": "Détecter", BOOM.label: "Rampe", "Reading flights": "Lecture"}.items():
-        blank = f'<source>{english}</source><translation type="unfinished"/>'
-        source.write_text(
-            source.read_text().replace(blank, f"<source>{english}</source><translation>{french}</translation>")
-        )
-    subprocess.check_output(["lrelease", source, "-qm", tmp_path / "crop_stress_fr.qm"])
-    monkeypatch.setattr(translation, "FOLDER", tmp_path)
-    QgsSettings().setValue("locale/overrideFlag", True)
-    QgsSettings().setValue("locale/userLocale", "fr_FR")
-    translator = translation.install_translator()
-    QgsSettings().remove("locale")
-    shown = MapButtons().detect.text(), NumberBox(BOOM).label, translation.tr("Reading flights")
-    qgis_app.removeTranslator(translator)
-    assert shown == ("Détecter", "Rampe", "Lecture")

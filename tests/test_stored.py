@@ -12,7 +12,8 @@ from nds_plugin.engine.models.files import load_model
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.records.field import field_of
 from nds_plugin.records.run import RunFolder, read_run
-from tests.fields import STORED, ground, nds
+from tests.engine.command import nds
+from tests.fields import STORED, ground
 
 V1, V2 = (STORED / version for version in ("v1", "v2"))
 

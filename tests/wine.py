@@ -8,18 +8,17 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import rattler
 
-ROOT = Path(__file__).resolve().parents[1]
+from build import PINS, ROOT
+from nds_plugin import ENGINE_PYTHON
+
 HOME = ROOT / "dist/wine"
-PINS = ROOT / "resources/engine-pins.txt"
 ENGINE = HOME / "Crop Stress"
 PYTHON = ENGINE / "a/Scripts/python.exe"
 COMPILER = "x86_64-w64-mingw32-gcc"
-BUILDERS = ("uv==0.12.9", "hatchling", "editables", "colorama")
-TOOLS = (*BUILDERS, "distributed", "hypothesis", "isoxml", "jsonschema", "lightning", "prosail", "pytest", "xmlschema")
+BUILDERS = ("hatchling", "editables")
 TESTS = ("tests/engine", *(f"tests/test_{name}.py" for name in ("jobs", "numbers", "rates", "stored")))
 HANGS = "tests/engine/test_batch.py::test_a_cluster"  # Dask does, under Wine
 # What Wine 8 lacks: a source of random bytes that uv wants, and a way to copy that Python tries.
@@ -55,7 +54,7 @@ def windows_path(path):
 
 
 async def install_python(folder):
-    records = await rattler.solve(["conda-forge"], ["python=3.12"], platforms=["win-64", "noarch"])
+    records = await rattler.solve(["conda-forge"], [f"python={ENGINE_PYTHON}"], platforms=["win-64", "noarch"])
     await rattler.install(records, folder, platform=rattler.Platform("win-64"), show_progress=False)
     shutil.rmtree(folder / "lib", ignore_errors=True)  # Wine would take it for Lib
     (folder / "DLLs/_wmi.pyd").unlink()  # it hangs
@@ -64,11 +63,12 @@ async def install_python(folder):
 def download_wheels(folder):
     """uv lists them, since pip would follow the markers of this system."""
     tools = HOME / "tools.txt"
-    tools.write_text("\n".join(TOOLS))
-    resolve = "uv", "pip", "compile", "--quiet", "--python-platform", "windows", "--python-version", "3.12"
-    subprocess.run([*resolve, "--no-python-downloads", PINS, tools, "--output-file", HOME / "wanted.txt"], check=True)
+    tools.write_text("\n".join(BUILDERS))
+    resolve = "uv", "pip", "compile", "--quiet", "--python-platform", "windows", "--python-version", ENGINE_PYTHON
+    wanted = PINS, tools, "--group", "uv", "--group", "test"
+    subprocess.run([*resolve, "--no-python-downloads", *wanted, "--output-file", HOME / "wanted.txt"], check=True)
     download = sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary", ":all:"
-    for_windows = "--platform", "win_amd64", "--python-version", "3.12"
+    for_windows = "--platform", "win_amd64", "--python-version", ENGINE_PYTHON
     subprocess.run([*download, *for_windows, "--dest", folder, "--requirement", HOME / "wanted.txt"], check=True)
 
 
@@ -88,7 +88,7 @@ def set_up():
     (PYTHON.parents[1] / "Lib/site-packages/wine.pth").write_text(START_UP)
     add = next(ENGINE.glob("uv-*/uv.exe")), "pip", "install", "--quiet", "--python", windows_path(PYTHON)
     offline = "--offline", "--no-index", "--find-links", wheels
-    wine(*add, *offline, "-r", windows_path(PINS), *TOOLS)
+    wine(*add, *offline, "-r", windows_path(PINS), "--group", "test", *BUILDERS)
     wine(*add, *offline, "--no-build-isolation", "--editable", windows_path(ROOT))
     shutil.copy(PINS, HOME)
 

@@ -21,6 +21,11 @@ def tune_process() -> None:
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     # Importing the libraries makes many lasting objects, which the collector would go through again and again.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
-    # Set once, since catching warnings is not safe in threads. The second comes from rasterio 1.4 on GDAL 3.11.
-    warnings.filterwarnings("ignore", "Dataset has no geotransform|.*'Memory' driver", module="rasterio")
+    atexit.register(_skip_last_collection)
+    # Set once, since catching warnings is not safe in threads.
+    warnings.filterwarnings("ignore", "Dataset has no geotransform", module="rasterio")
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # which comes with torch for CUDA, and would print a page about leaks
+        gc.freeze()

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from nds_plugin import ENGINE_PYTHON
 from nds_plugin.bundled import RESOURCES
 from nds_plugin.installer import runtime, uv
 from nds_plugin.jobs.errors import NdsError, remedy
@@ -21,8 +22,6 @@ from nds_plugin.worker.environment import POINTER, clean_environment, environmen
 from nds_plugin.worker.process import NO_WINDOW, CancelledError, IsCancelled, Report
 
 PINS = RESOURCES / "engine-pins.txt"
-PYTHON = "3.12"
-OTHER_PYTHONS = ">=3.11,<3.14"
 OLDEST_DRIVER = 560
 OLDEST_CAPABILITY = 7.5
 BLACKWELL = 10.0  # the capability from which a GPU, such as an RTX 50, needs CUDA 13
@@ -30,7 +29,8 @@ OLDEST_BLACKWELL_DRIVER = 580  # with an older one, uv picks a torch that cannot
 _WITHOUT_LINKS = ("exfat", "fat", "fat32", "msdos", "vfat")
 _ENVIRONMENTS = ("a", "b")  # the one in use is left alone until its successor works
 _UV_FOLDER = f"uv-{uv.VERSION}"
-_OURS = (*_ENVIRONMENTS, "cache", "python", _UV_FOLDER)
+_ANY_UV_FOLDER = "uv-[0-9]*"
+_OURS = (*_ENVIRONMENTS, "cache", "python", _ANY_UV_FOLDER)
 
 
 @dataclass(frozen=True)
@@ -83,19 +83,26 @@ def install(plan: Plan, examine: Callable[[Path], Diagnosis], report: Report, is
     if problem:
         raise NdsError(problem)
     (plan.home / POINTER).write_text(folder.name)
-    for name in {*_ENVIRONMENTS, "cache"} - {folder.name}:
-        shutil.rmtree(plan.home / name, ignore_errors=True)
+    for leftover in _leftovers(plan.home, folder):
+        shutil.rmtree(leftover, ignore_errors=True)
     return python
 
 
 def remove(home: Path) -> bool:
     """Deletes what set-up put in `home`, and nothing else. True if all of it has gone."""
     (home / POINTER).unlink(missing_ok=True)
-    for name in _OURS:
-        shutil.rmtree(home / name, ignore_errors=True)
+    for folder in _matching(home, *_OURS):
+        shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):
         home.rmdir()
-    return not any((home / name).exists() for name in _OURS)
+    return not _matching(home, *_OURS)
+
+
+def is_for_cuda(home: Path) -> bool:
+    """Whether the engine in `home` was set up for an NVIDIA card. One that is too old to start cannot be asked."""
+    environment = environment_in_use(home)
+    libraries = "Lib/site-packages/torch/lib/torch_cuda.dll", "lib/*/site-packages/torch/lib/libtorch_cuda.so"
+    return bool(environment and _matching(environment, *libraries))
 
 
 def suitable_card() -> str | None:
@@ -140,6 +147,16 @@ class _Watch:
         return tick
 
 
+def _matching(folder: Path, *patterns: str) -> set[Path]:
+    return {path for pattern in patterns for path in folder.glob(pattern)}
+
+
+def _leftovers(home: Path, in_use: Path) -> set[Path]:
+    """The downloads and the engine before this one, with the uv and the Python of earlier releases."""
+    needed = _matching(home, in_use.name, _UV_FOLDER, f"python/cpython-{ENGINE_PYTHON}[.-]*")
+    return _matching(home, *_ENVIRONMENTS, "cache", _ANY_UV_FOLDER, "python/cpython-*") - needed
+
+
 def _require_links(plan: Plan) -> None:
     """uv cannot work on a disk without them, and fails late and obscurely."""
     home = plan.home
@@ -150,16 +167,14 @@ def _require_links(plan: Plan) -> None:
 
 def _make_environment(program: Path, folder: Path, plan: Plan, tick: uv.Tick) -> None:
     """On uv's own Python. Where that cannot be had, on one that the computer has."""
-    command: list[str | Path] = [program, "venv", "--clear", "--no-project", folder, "--python"]
+    command: list[str | Path] = [program, "venv", "--clear", "--no-project", folder, "--python", ENGINE_PYTHON]
     if plan.wheels:
-        tags = (re.search(r"-cp3(\d+)-", wheel.name) for wheel in plan.wheels.glob("torch-*.whl"))
-        version = next((f"3.{tag[1]}" for tag in tags if tag), PYTHON)
-        return uv.run([*command, version, "--offline"], _variables(plan), tick)
+        return uv.run([*command, "--offline"], _variables(plan), tick)
     try:
-        return uv.run([*command, PYTHON, "--managed-python"], _variables(plan), tick)
+        return uv.run([*command, "--managed-python"], _variables(plan), tick)
     except uv.CommandError as error:
         with suppress(uv.CommandError):
-            return uv.run([*command, OTHER_PYTHONS, "--no-python-downloads"], _variables(plan), tick)
+            return uv.run([*command, "--no-python-downloads"], _variables(plan), tick)
         raise error
 
 

@@ -1,4 +1,4 @@
-"""Getting uv, which the plugin's zip may not hold, and running it. Only an archive with a pinned hash is opened."""
+"""Getting uv, which the plugin's zip may not hold, and running it. Only a program with a pinned hash is kept."""
 
 import hashlib
 import io
@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import tarfile
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -18,25 +19,21 @@ from typing import IO, cast
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.worker.process import NO_WINDOW, POLL_S
 
-VERSION = "0.12.9"
+VERSION = "0.14.1"
 RELEASES = f"https://github.com/astral-sh/uv/releases/download/{VERSION}"
-# The SHA-256 of its makers' archive, and of their wheel.
+# The SHA-256 of the program in its makers' wheel. They pack the same build in the release's archive.
 HASHES = {
     "x86_64-pc-windows-msvc.zip": (
-        "ddbfcee1ac615a0499f6aa97b5ec8ebdf3ee4a7714a48055ec2ba0030e3cf810",  # pragma: allowlist secret
-        "871e884c3329f69c12bb7426edb9e727745c3bb2db6d9e0538ce0e1bdfb64916",  # pragma: allowlist secret
+        "409bed33b8db55ed373f1e289f313639d99e5175515460e7dd1000006154b21c"  # pragma: allowlist secret
     ),
     "aarch64-apple-darwin.tar.gz": (
-        "301f72afaf54060f92da7016cb0115bd077f43a9c8e39c1d8170a0bac80fd398",  # pragma: allowlist secret
-        "0af988f800778913d36f9bf6905eb21c917dccc403bb364ad739bfd383acf491",  # pragma: allowlist secret
+        "9e0e716bc4fa9297dc5483777556a5ad0687f64b5b69c34837024908d81befbd"  # pragma: allowlist secret
     ),
     "x86_64-unknown-linux-gnu.tar.gz": (
-        "ec7a99cd05e0cd7f80243f135ce1361c76835cb0ee60055d14d20eba8eba1460",  # pragma: allowlist secret
-        "5badfd805fd88bf99b4b4f044f6e8f762f1892cab27477f4427bb473e93dd049",  # pragma: allowlist secret
+        "4f0556bcace931749c05aa8f9803683dde172013e0e0c4db9fa0551d7b266985"  # pragma: allowlist secret
     ),
     "aarch64-unknown-linux-gnu.tar.gz": (
-        "c36fe17937ff6bd16dc42fc13854b5465999fcab2efe0af559381e945e3c6001",  # pragma: allowlist secret
-        "c0f7e2b46e4c503f9497c0f41bba3570aa233685db814cd011225118f2d72b6a",  # pragma: allowlist secret
+        "b67378d49a1d2536f98f329d3648b52e4e1a5a633d7f93a42a25131a8afbe676"  # pragma: allowlist secret
     ),
 }
 OLDEST_DARWIN = 23  # macOS 14. An older build of Python is not told the true version of macOS itself
@@ -86,10 +83,11 @@ def fetch(folder: Path, wheels: Path | None, download: Download | None, proxy: d
     online = _downloads(build, download, proxy, tick, faults)
     archives = (path.read_bytes() for path in wheels.glob("uv-*")) if wheels else online
     for archive in archives:
-        if hashlib.sha256(archive).hexdigest() in HASHES[build]:
+        contents = _program_in(archive)
+        if hashlib.sha256(contents).hexdigest() == HASHES[build]:
             folder.mkdir(parents=True, exist_ok=True)
             draft = folder / "draft"
-            draft.write_bytes(_program_in(archive))
+            draft.write_bytes(contents)
             draft.chmod(0o700)
             return draft.replace(program)
         faults.append("a copy was not the one expected, and was not used")
@@ -151,8 +149,12 @@ def _qgis_python() -> Path:
 
 
 def _program_in(archive: bytes) -> bytes:
-    if zipfile.is_zipfile(io.BytesIO(archive)):
-        with zipfile.ZipFile(io.BytesIO(archive)) as zipped:
-            return zipped.read(next(name for name in zipped.namelist() if PurePosixPath(name).name == PROGRAM))
-    with tarfile.open(fileobj=io.BytesIO(archive)) as tarred:
-        return cast(IO[bytes], tarred.extractfile(next(item for item in tarred if item.name.endswith("/uv")))).read()
+    """Nothing if the archive is damaged, or is something else, such as a proxy's own page."""
+    with suppress(zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, StopIteration):
+        if zipfile.is_zipfile(io.BytesIO(archive)):
+            with zipfile.ZipFile(io.BytesIO(archive)) as zipped:
+                return zipped.read(next(name for name in zipped.namelist() if PurePosixPath(name).name == PROGRAM))
+        with tarfile.open(fileobj=io.BytesIO(archive)) as tarred:
+            member = next(item for item in tarred if item.isfile() and item.name.endswith("/uv"))
+            return cast(IO[bytes], tarred.extractfile(member)).read()
+    return b""

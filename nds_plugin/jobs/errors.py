@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from nds_plugin import ENGINE_PYTHON
 from nds_plugin.agronomy.measures import METRIC, Measures
 from nds_plugin.jobs.notices import Notice
 
@@ -64,6 +65,10 @@ class DiskFullError(WriteError):
     """There is no room for a file."""
 
 
+class OutdatedEngineError(NdsError):
+    """The engine's Python is too old for this release, and setting the engine up again will mend that."""
+
+
 class InternalError(NdsError):
     """The fault is ours, and not in the user's input."""
 
@@ -107,6 +112,7 @@ _REMEDIES = {  # by number too, since Windows speaks the user's language
         "choose another folder, or ask IT staff to allow this one"
     ),
     "dns error|connect|timed out|proxy": "check the connection and QGIS's proxy settings, then try again",
+    "no interpreter found": f"install Python {ENGINE_PYTHON} on this computer, then try again",
     "not found in the provided package|index lookups were disabled": "add the missing wheel to the folder",
 }
 

@@ -11,7 +11,7 @@ from qgis.PyQt.QtWidgets import QApplication, QCheckBox, QFileDialog, QGroupBox,
 
 from nds_plugin import __version__
 from nds_plugin.installer import host, install
-from nds_plugin.jobs.errors import NdsError
+from nds_plugin.jobs.errors import NdsError, OutdatedEngineError
 from nds_plugin.jobs.requests import DoctorJob
 from nds_plugin.jobs.results import Diagnosis
 from nds_plugin.settings import remember
@@ -35,6 +35,7 @@ class EnginePanel(QGroupBox):
         super().__init__(tr("Engine"))
         self._engine = engine
         self._activity = activity
+        self._is_outdated = False
         self.diagnosis: Diagnosis | None = None
         self.message = Message()
         self.cuda = QCheckBox()
@@ -64,9 +65,10 @@ class EnginePanel(QGroupBox):
     def examine(self) -> None:
         """Has the engine check itself, and shows the panel if it does not work."""
         self.diagnosis = None
+        self._is_outdated = False
         try:
             task = self._engine.start(tr("Starting the engine"), DoctorJob(self._engine.scratch_folder()), self._take)
-            task.failed.connect(lambda error: self._take(Diagnosis((), problem=error and str(error))))
+            task.failed.connect(self._take_failure)
             self.wanted.emit(False)
         except NdsError as error:
             self._take(Diagnosis((), problem=str(error) if chosen_interpreter() else None))
@@ -94,6 +96,12 @@ class EnginePanel(QGroupBox):
     def _plan(self) -> install.Plan:
         return host.plan_for(engine_home(), cuda=self.cuda.isChecked())
 
+    def _take_failure(self, error: NdsError | None) -> None:
+        self._is_outdated = isinstance(error, OutdatedEngineError)
+        if self._is_outdated and install.is_for_cuda(engine_home()):
+            self.cuda.setChecked(True)
+        self._take(Diagnosis((), problem=str(error) if error else None))
+
     def _take(self, diagnosis: Diagnosis) -> None:
         self.diagnosis = diagnosis
         self.cuda.setChecked(self.cuda.isChecked() or "NVIDIA" in diagnosis.device)  # so that Repair keeps it
@@ -105,7 +113,10 @@ class EnginePanel(QGroupBox):
     def _describe(self) -> None:
         plan = self._plan()
         problem = self.diagnosis and self.diagnosis.problem
-        self.set_up.setText(tr("Repair the engine") if chosen_interpreter() else tr("Set up the engine"))
+        if self._is_outdated:
+            self.set_up.setText(tr("Update the engine"))
+        else:
+            self.set_up.setText(tr("Repair the engine") if chosen_interpreter() else tr("Set up the engine"))
         size = tr("That downloads about {0:g} GB, once, and needs {1:g} GB free in {2}. It needs no administrator.")
         state = (
             tr("The engine is {0}.").format(chosen_interpreter())

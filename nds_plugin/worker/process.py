@@ -1,5 +1,6 @@
 """The worker process, seen from QGIS: started on demand, kept warm, and killed to cancel all but a check."""
 
+import os
 import queue
 import subprocess  # nosec B404
 import threading
@@ -9,8 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
+from nds_plugin import ENGINE_PYTHON
 from nds_plugin.bundled import PACKAGE
-from nds_plugin.jobs.errors import Failure, NdsError, remedy
+from nds_plugin.jobs.errors import Failure, NdsError, OutdatedEngineError, remedy
 from nds_plugin.jobs.protocol import GIVE_UP, Workspace, from_line, to_line
 from nds_plugin.jobs.requests import DatesJob, InspectJob, Job
 from nds_plugin.jobs.results import Progress, Result
@@ -110,17 +112,29 @@ class Worker:
             with suppress(queue.Empty):
                 line = self._replies.get(timeout=POLL_S)
                 if not line.endswith(b"\n"):
-                    raise NdsError(self._explain_death())
+                    raise self._cause_of_death()
                 return cast(Result | Progress | Failure, from_line(line))
         raise CancelledError
 
-    def _explain_death(self) -> str:
+    def _cause_of_death(self) -> NdsError:
         last_words = self.log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
-        if last_words.startswith(("ModuleNotFoundError", "ImportError", "SyntaxError", "OSError")):
-            return f"{self._interpreter} cannot run the engine ({last_words}): {remedy(last_words)}."
+        kind, _, detail = last_words.partition(": ")
+        if kind == "OldPython":
+            return _too_old(self._interpreter, detail)
+        if kind in ("ModuleNotFoundError", "ImportError", "SyntaxError", "OSError"):
+            return NdsError(f"{self._interpreter} cannot run the engine ({last_words}): {remedy(last_words)}.")
         status = self.process.wait() if self.process else 0
         cause = "perhaps for lack of memory" if status in _OUT_OF_MEMORY else f"with the code {status:#x}"
-        return f"The engine stopped unexpectedly, {cause}, and nothing was saved: try again. Its log is {self.log}."
+        return NdsError(
+            f"The engine stopped unexpectedly, {cause}, and nothing was saved: try again. Its log is {self.log}."
+        )
+
+
+def _too_old(interpreter: Path, version: str) -> NdsError:
+    fault = f"The engine runs on Python {version}, and this release needs {ENGINE_PYTHON}"
+    if interpreter == Path(os.environ.get("NDS_PYTHON", "")):  # which would override a new engine too
+        return NdsError(f"{fault}: name a newer Python in the variable NDS_PYTHON, or remove that variable.")
+    return OutdatedEngineError(f"{fault}: click Update the engine, under Raster > Crop Stress > Engine.")
 
 
 def _write(lines: bytes, process: "subprocess.Popen[bytes]") -> None:

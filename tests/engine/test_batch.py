@@ -17,7 +17,8 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.records.field import field_of
 from nds_plugin.records.log import read_log
 from nds_plugin.records.run import RunFolder, read_run
-from tests.fields import agreement, box, ground, nds, patch_at, spot, write_notes, write_shapes
+from tests.engine.command import nds
+from tests.fields import agreement, box, ground, patch_at, spot, write_notes, write_shapes
 
 CLEAN = "field,flight,date,boundary\nNorth,a.tif,2026-07-03,n.shp\nNorth,b.tif,2026-07-14,\nSüd,c.tif,,\n"
 

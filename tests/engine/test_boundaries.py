@@ -253,7 +253,8 @@ def test_heights_and_measures_are_dropped_without_a_warning(tmp_path):
 
 
 def test_a_name_that_looks_like_json_is_written_as_text(tmp_path):
-    path = write_shapes(tmp_path / "a.geojson", [FIELD], epsg=4326, name=["[1,2]"])
+    path = tmp_path / "a.geojson"
+    write_polygons(Features(np.array([FIELD]), CRS(EPSG), {"name": np.array(["[1,2]"], object)}).to_crs(4326), path)
     assert json.loads(path.read_text())["features"][0]["properties"] == {"name": "[1,2]"}
 
 

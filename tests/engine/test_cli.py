@@ -13,7 +13,8 @@ from nds_plugin.engine.cli.parsing import parse_flights
 from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.jobs.option import own_options
 from nds_plugin.jobs.zoning import ZoneSettings
-from tests.fields import agreement, box, nds, probability, write_shapes
+from tests.engine.command import nds
+from tests.fields import agreement, box, probability, write_shapes
 
 
 @pytest.mark.parametrize("folder", ["Поле №7 北", "a #1 [x] 100% 'q' & co; zip"])
@@ -115,6 +116,12 @@ def test_the_demo_says_where_its_files_are(tmp_path, capsys):
 def test_help_loads_no_heavy_library():
     check = "import sys, nds_plugin.engine.cli; print(sorted({'torch', 'numpy', 'rasterio', 'qgis'} & {*sys.modules}))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "[]"
+
+
+def test_a_process_that_has_loaded_torchs_compiler_ends_in_silence():
+    pytest.importorskip("triton")
+    script = "from nds_plugin.engine.process import tune_process; tune_process(); import triton"
+    assert subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.STDOUT) == b""
 
 
 def test_zones_that_scouts_have_since_ruled_out_are_not_exported(detected, tmp_path, capsys):

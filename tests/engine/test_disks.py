@@ -20,7 +20,8 @@ from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.records.disk import patiently, require_space, write_error
 from nds_plugin.records.staging import staged
-from tests.fields import box, nds, write_shapes
+from tests.engine.command import nds
+from tests.fields import box, write_shapes
 
 KILLED_EXPORT = """
 import os, pathlib, sys

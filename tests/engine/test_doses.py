@@ -9,7 +9,8 @@ import pytest
 import shapely
 
 from nds_plugin.engine.geo.vectors import read_features, read_polygons
-from tests.fields import EPSG, box, gdal, nds, patch_at, share_at, spot, write_notes, write_probability, write_shapes
+from tests.engine.command import nds
+from tests.fields import EPSG, box, gdal, patch_at, share_at, spot, write_notes, write_probability, write_shapes
 
 DOSE = ("--rate", 120, "--unit", "L/ha")
 LARGEST = (205, 150)

@@ -9,8 +9,9 @@ from nds_plugin.engine.prescription.review import review
 from nds_plugin.jobs.rates import Product, Rates
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.records.zones import METADATA_KEY
+from tests.engine.command import nds
 from tests.engine.test_doses import DOSE, LARGEST, exported, rezoned
-from tests.fields import EPSG, box, nds, patch_at, share_at, spot, write_shapes
+from tests.fields import EPSG, box, patch_at, share_at, spot, write_shapes
 
 IN_NITROGEN = ("--rate", 50, "--unit", "kg N/ha")
 

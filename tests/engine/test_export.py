@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 import shapely
-from pyproj import CRS, Transformer
+from pyproj import CRS
 
 from nds_plugin.agronomy.measures import US
 from nds_plugin.agronomy.products import Product
@@ -18,7 +18,7 @@ from nds_plugin.engine.prescription.review import review
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Names
-from tests.fields import EPSG, box, write_shapes
+from tests.fields import box, read_layer, write_shapes
 
 UAN = Product("UAN 28")
 PATCH = box(20, 30, 120, 80)  # 0.5 ha
@@ -30,12 +30,8 @@ def zones(folder, **columns):
 
 
 def rates_at(path, place):
-    ogr = pytest.importorskip("osgeo.ogr")
-    ogr.UseExceptions()
-    point = ogr.Geometry(ogr.wkbPoint)
-    point.AddPoint(*Transformer.from_crs(EPSG, 4326, always_xy=True).transform(place.x, place.y))
-    with ogr.Open(str(path)) as file:
-        return [feature["rate"] for feature in file.GetLayer() if feature.geometry().Contains(point)]
+    written = read_layer(path)
+    return written.columns["rate"][shapely.contains(written.geometries, place)].tolist()
 
 
 def test_the_shapefile_has_each_rate_in_its_place_in_wgs84(tmp_path):

@@ -13,7 +13,8 @@ from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.records.field import Field
 from nds_plugin.records.log import ground_file, read_log
 from nds_plugin.records.run import read_run
-from tests.fields import box, ground, nds, patch_at, share_at, spot, write_notes, write_shapes
+from tests.engine.command import nds
+from tests.fields import box, ground, patch_at, share_at, spot, write_notes, write_shapes
 
 DOSE = ("--rate", 120, "--unit", "L/ha", "--product", "UAN 28")
 LATER = ("--dates", "2026-06-30", "2026-07-14", "2026-07-26")

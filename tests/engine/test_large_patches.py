@@ -14,9 +14,10 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.scouting import MarkJob, Note, ScoutJob
 from nds_plugin.records.field import field_of
 from nds_plugin.records.run import RunFolder
+from tests.engine.command import nds
 from tests.engine.test_doses import DOSE, exported
 from tests.engine.test_scouting_back import filled_sheet, findings, write_sheet
-from tests.fields import EPSG, box, nds, share_at, spot, wgs84, write_notes, write_probability, write_shapes
+from tests.fields import EPSG, box, share_at, spot, wgs84, write_notes, write_probability, write_shapes
 
 PATCH = box(40, 40, 840, 540)
 WEST, EAST = spot(200, 290), spot(700, 290)

@@ -1,4 +1,9 @@
+import json
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from importlib.metadata import requires
 
 import numpy as np
 import pytest
@@ -62,10 +67,15 @@ def test_a_spray_date_takes_the_nearest_output_that_was_trained():
             card.ahead_for(days)
 
 
+@pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
 def test_the_stored_spectra_are_prosails():
-    pytest.importorskip("prosail")
+    """PROSAIL needs an older NumPy than the engine's, so uv lays it over this environment for one command."""
+    extra = [f"--with={wanted.partition(';')[0]}" for wanted in requires("nds-plugin") if "spectra" in wanted]
+    script = f"from {spectra.__name__} import canopy_spectra; print(canopy_spectra(3).tolist())"
+    command = "uv", "run", "--quiet", "--no-project", "--python", sys.executable, *extra, "python", "-c", script
+    made = json.loads(subprocess.check_output(command))
     with np.load(spectra.SPECTRA_FILE) as stored:
-        np.testing.assert_allclose(stored["canopies"][3], spectra.canopy_spectra(3), rtol=2e-3)
+        np.testing.assert_allclose(stored["canopies"][3], made, rtol=2e-3)
 
 
 @pytest.mark.parametrize("index", INDICES)

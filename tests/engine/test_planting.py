@@ -14,14 +14,9 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob
 from tests.engine.test_boundaries import zipped
 from tests.fields import EPSG, NORTH, WEST, box, flights
+from tests.planters import HEADING, log_lines, passes
 
 FIELD = box(0, 0, 216, 150)  # 3.24 ha
-
-
-def passes(width_m):
-    """A point every 3 m along passes that run south, and the number of each one's pass."""
-    numbers, down = (grid.ravel() for grid in np.meshgrid(np.arange(round(216 / width_m)), np.arange(1.5, 150, 3)))
-    return shapely.points(WEST + (numbers + 0.5) * width_m, NORTH - down), numbers
 
 
 def write_log(path, shapes, **columns):
@@ -80,18 +75,6 @@ def test_a_zip_of_one_file_a_day_with_no_crs_a_lost_fix_and_a_drive_with_the_pla
     assert hectares(read_planting(zipped(tmp_path / "log.zip", files, "doc/"))) == {"EARLY": 1.15, "late": 2.3}
 
 
-def log_lines(row="{lon:.7f},{lat:.7f},{variety},{rate}"):
-    """Two hybrids side by side, and a drive across both with the planter up."""
-    points, numbers = passes(18)
-    drive = shapely.points(WEST + np.arange(200), NORTH - 75)
-    places = shapely.get_coordinates(reproject(np.array([*points, *drive]), EPSG, 4326))
-    varieties = [*np.where(numbers < 4, "Früh", "Late"), *["Früh"] * len(drive)]
-    rates = ["34000"] * len(points) + ["0.0"] * len(drive)
-    cells = zip(places, varieties, rates, strict=True)
-    return [row.format(lon=lon, lat=lat, west=-lon, variety=name, rate=rate) for (lon, lat), name, rate in cells]
-
-
-HEADING = "Longitude,Latitude,Variety,Applied rate"
 TABLES = {
     "plain": ("utf-8", [HEADING, *log_lines()]),
     "a German Excel": ("cp1252", [line.replace(",", ";").replace(".", ",") for line in (HEADING, *log_lines())]),

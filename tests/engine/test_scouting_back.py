@@ -28,7 +28,8 @@ from nds_plugin.jobs.scouting import MarkJob, Note, ScoutJob
 from nds_plugin.records.field import field_of
 from nds_plugin.records.findings import findings_of, read_findings
 from nds_plugin.records.run import RunFolder
-from tests.fields import EPSG, STORED, box, flights, nds, patch_at, spot, wgs84, write_shapes
+from tests.engine.command import nds
+from tests.fields import EPSG, STORED, box, flights, patch_at, spot, wgs84, write_shapes
 from tests.scouts import fill_in, open_form, unpack, write_photo
 
 BLOCK = box(120, 190, 180, 290)

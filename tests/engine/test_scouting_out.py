@@ -13,7 +13,8 @@ from nds_plugin.engine.geo.vectors import read_features
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.flight import Flight
 from nds_plugin.jobs.scouting import ScoutJob
-from tests.fields import EPSG, STORED, box, nds, write_probability, write_shapes
+from tests.engine.command import nds
+from tests.fields import EPSG, STORED, box, write_probability, write_shapes
 from tests.scouts import unpack
 
 

@@ -13,7 +13,8 @@ from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.requests import MapJob
 from nds_plugin.records.run import read_run
 from tests.drawn import FROZEN_MODEL, STRESS_HUE, repainted
-from tests.fields import box, flights, ground, nds, spot, write_notes
+from tests.engine.command import nds
+from tests.fields import box, flights, ground, spot, write_notes
 
 NORTH_PATCH = (183, 30)
 MAIN_PATCH = (205, 150)

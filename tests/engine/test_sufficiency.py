@@ -17,7 +17,8 @@ from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import MapJob, ZonesJob
 from nds_plugin.jobs.zoning import ZoneSettings
 from tests.drawn import FROZEN_MODEL, STRESS_HUE, repainted, sufficiency_under
-from tests.fields import box, flights, ground, nds, share_at, spot, write_notes, write_raster, write_shapes
+from tests.engine.command import nds
+from tests.fields import box, flights, ground, share_at, spot, write_notes, write_raster, write_shapes
 
 HEALTHY = box(120, 200, 160, 240)
 WORST = box(195, 135, 215, 165)  # 0.34 brighter in green, and 0.05 in blue

@@ -15,7 +15,8 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob, TeachJob
 from nds_plugin.jobs.teaching import Lesson
 from tests.drawn import CANOPY, FLIGHTS, FROZEN_MODEL
-from tests.fields import STORED, agreement, box, flights, nds, probability, probability_at, write_shapes
+from tests.engine.command import nds
+from tests.fields import STORED, agreement, box, flights, probability, probability_at, write_shapes
 
 WEEDS = [(right, down) for right in (130, 190, 310, 370) for down in range(130, 400, 50)]  # in metres
 WALKED = WEEDS[:7]

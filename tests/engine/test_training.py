@@ -29,7 +29,8 @@ from nds_plugin.lab.training.season_files import write_season
 from nds_plugin.lab.training.train import Training, train
 from nds_plugin.records.card import Card, Figure, read_card
 from tests.drawn import FROZEN_MODEL
-from tests.fields import box, flights, nds, read_flight, write_raster, write_shapes
+from tests.engine.command import nds
+from tests.fields import box, flights, read_flight, write_raster, write_shapes
 
 
 @pytest.fixture(scope="module")

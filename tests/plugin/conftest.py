@@ -1,4 +1,6 @@
+import os
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -8,15 +10,28 @@ from qgis.PyQt.QtCore import QCoreApplication, QEvent, Qt, QTimer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QMessageBox
 
+import build
 from nds_plugin.settings import remember
 from nds_plugin.ui.activity import Activity
 from nds_plugin.ui.dock import Dock
 from nds_plugin.ui.flights_panel import FlightsPanel
 from nds_plugin.ui.zones_panel import ZonesPanel
 from nds_plugin.worker.engine import Engine
+from nds_plugin.worker.environment import clean_environment
 from tests.fields import box, write_shapes
 
 PARCELS = (box(20, 20, 150, 130), box(150, 20, 270, 280))
+
+
+def engine_python(*arguments):
+    """Runs the engine's Python in the checkout, which must succeed, and returns what it printed."""
+    command = os.environ["NDS_PYTHON"], *arguments
+    return subprocess.check_output(command, cwd=build.ROOT, env=clean_environment(), text=True)
+
+
+def nds(*arguments):
+    """Runs the command, which must succeed."""
+    engine_python("-c", "from nds_plugin.engine.cli import main; main()", *arguments)
 
 
 def wait_for(condition):
@@ -72,6 +87,28 @@ def engine(qgis_app):
     engine = Engine()
     yield engine
     engine.close()
+
+
+@pytest.fixture(scope="session")
+def run(engine):
+    """Does a job in the worker, and returns its result."""
+    return lambda job: engine.work(job)(lambda _: None, lambda: False)
+
+
+@pytest.fixture(scope="session")
+def field(tmp_path_factory):
+    """A folder with three drawn flights, their label and their boundary."""
+    folder = tmp_path_factory.mktemp("field")
+    engine_python("-m", "tests.drawn", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def detected(paths, tmp_path_factory):
+    """The run folder of a plain `nds detect` on the drawn field."""
+    out = tmp_path_factory.mktemp("runs") / "detect"
+    nds("detect", *paths, "--out", out)
+    return out
 
 
 @pytest.fixture(autouse=True)

@@ -31,7 +31,8 @@ def scenes_of(tour):
 
 def take_tour(out, tour, has_engine=True, **more):
     out.mkdir(parents=True, exist_ok=True)
-    plan = {"zip": build.make_zip(out), "out": out, "tour": tour, "python": os.environ["NDS_PYTHON"], **more}
+    in_qgis = build.in_qgis()
+    plan = {"zip": build.make_zip(out), "out": out, "tour": tour, "python": in_qgis["NDS_PYTHON"], **more}
     (out / "plan.json").write_text(json.dumps(plan, default=str))
     profile = build.make_profile(out, "[nds]\nv1\\area_unit=ha\nv1\\currency=$\n")
     (profile / "python/plugins").mkdir(parents=True)  # or Python would pass it over, and import the checkout
@@ -40,13 +41,13 @@ def take_tour(out, tour, has_engine=True, **more):
     screen = ["xvfb-run", "-a", "-s", "-screen 0 1366x768x24 -dpi 96"] if shutil.which("xvfb-run") else []
     script = Path(__file__).parent / "tour/runner.py"
     command = [*screen, "qgis", "--nologo", "--noversioncheck", "--profiles-path", out, "--code", script]
-    variables = os.environ | {
+    variables = in_qgis | {
         "NDS_TOUR": str(out / "plan.json"),
         "QT_QPA_PLATFORM": "xcb" if screen else "offscreen",
         "DISPLAY": "none",  # QGIS refuses to start without the variable, even offscreen
         "NDS_CACHE": os.environ.get("NDS_CACHE", str(out / "cache")),
         "XDG_DATA_HOME": str(out / "data"),
-        "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", ""), str(build.ROOT)]),
+        "PYTHONPATH": os.pathsep.join([in_qgis["PYTHONPATH"], str(build.ROOT)]),
     }
     if not has_engine:
         del variables["NDS_PYTHON"]

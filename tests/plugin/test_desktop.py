@@ -5,8 +5,7 @@ import re
 import psutil
 import pytest
 
-from nds_plugin.engine.geo.vectors import read_polygons
-from tests.fields import agreement, read_flight, write_rgba
+from tests.fields import agreement, read_flight, read_layer, write_rgba
 from tests.plugin.desktop import scenes_of, take_tour
 from tests.plugin.tour import first_day, one_field, two_fields
 
@@ -56,8 +55,8 @@ def test_the_dock_gives_the_same_map_as_the_command_line(one_field_toured, home,
 
 
 def test_exports_carry_the_rates_that_were_entered(one_field_toured, home):
-    assert set(read_polygons(home / "one/stick/North.shp").columns["rate"]) == {0, 120}
-    assert set(read_polygons(home / "one/second_stick/Rx/North.shp").columns["l_p_ha"]) == {0, 40, 100, 200, 900}
+    assert set(read_layer(home / "one/stick/North.shp").columns["rate"]) == {0, 120}
+    assert set(read_layer(home / "one/second_stick/Rx/North.shp").columns["l_p_ha"]) == {0, 40, 100, 200, 900}
 
 
 def test_the_cab_sheet_is_one_page(one_field_toured, home):

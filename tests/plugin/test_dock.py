@@ -12,8 +12,6 @@ from qgis.PyQt.QtTest import QTest
 from nds_plugin.agronomy.machines import Limits, Machine
 from nds_plugin.agronomy.products import Product
 from nds_plugin.agronomy.units import UNITS
-from nds_plugin.engine.analysis.sheets import read_sheet
-from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Note
@@ -26,8 +24,8 @@ from nds_plugin.ui.card_dialog import card_text
 from nds_plugin.ui.export_dialog import ExportDialog
 from nds_plugin.ui.log_dialog import LogDialog
 from nds_plugin.ui.patch_table import VERDICT
-from tests.fields import box, ground, nds, spot, wgs84, write_notes, write_shapes
-from tests.plugin.conftest import PARCELS, add_raster, reopen, settle, type_into, wait_for
+from tests.fields import box, ground, spot, wgs84, write_notes, write_shapes
+from tests.plugin.conftest import PARCELS, add_raster, nds, reopen, settle, type_into, wait_for
 from tests.plugin.test_farm import visit
 
 WEST, EAST = PARCELS
@@ -106,7 +104,7 @@ def test_marks_that_are_edited_in_qgis_or_elsewhere_reach_the_zones(dock, parcel
     marks.deleteFeatures(marks.allFeatureIds())
     marks.commitChanges()
     assert stress_of(dock).contains(spot(205, 150))
-    assert nds("mark", folder, tmp_path / "notes.gpkg") == 0
+    nds("mark", folder, tmp_path / "notes.gpkg")
     dock.export.button.click()
     assert "out of date" in dock.activity.message.plain
     wait_for(lambda: dock.zones.is_current)
@@ -142,7 +140,7 @@ def test_a_moved_project_restores_the_field_its_flights_product_and_unit(dock, p
 def test_the_next_field_in_the_ranking_keeps_the_machine_and_the_no_spray_layers(dock, paths, tmp_path):
     shapes = [WEST, EAST, box(5000, 0, 5100, 100)]
     layer = write_shapes(tmp_path / "parcels.gpkg", shapes, Name=["West", "<b>East", "Far"])
-    assert nds("batch", layer, *(word for path in paths for word in ("--mosaic", path)), "--out", tmp_path / "out") == 0
+    nds("batch", layer, *(word for path in paths for word in ("--mosaic", path)), "--out", tmp_path / "out")
     dock.farm.open(tmp_path / "out/summary.gpkg")
     visit(dock, 0)
     settle(dock)
@@ -170,7 +168,7 @@ def test_the_next_field_in_the_ranking_keeps_the_machine_and_the_no_spray_layers
     dialog.reject()
 
 
-def test_the_cab_sheet_draws_the_rates_that_read_back_and_the_log_can_be_corrected(dock, parcels, tmp_path):
+def test_the_cab_sheet_draws_the_rates_that_read_back_and_the_log_can_be_corrected(run, dock, parcels, tmp_path):
     zones = click(dock, dock.maps.detect)
     export = run(ExportJob(zones, tmp_path / "stick", "dji", Rates((120,), "L/ha", 30)))
     layer = rates_layer(export)
@@ -291,8 +289,8 @@ def test_a_scouts_files_name_their_field(dock, parcels, tmp_path):
     click(dock, dock.maps.detect)
     dock.trip.send_to(tmp_path / "out")
     settle(dock)
-    first, *_ = read_sheet(tmp_path / "out/scouting_East_2026-07-14.xlsx").values()
-    assert next(iter(first.items())) == ("field", "East")
+    sheet = QgsVectorLayer(f"{tmp_path}/out/scouting_East_2026-07-14.xlsx|option:HEADERS=FORCE")
+    assert (sheet.fields().names()[0], next(sheet.getFeatures())[0]) == ("Field", "East")
 
 
 def test_a_length_in_feet_is_round_until_one_is_typed(dock):

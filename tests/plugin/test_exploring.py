@@ -8,7 +8,6 @@ from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QLocale
 
 from nds_plugin.agronomy.products import Product
-from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import ChangeJob
 from nds_plugin.layers import results
@@ -45,7 +44,7 @@ def test_the_slider_recolours_at_once_then_redraws_patches_and_zones(zones, zone
     assert layer_file(probability).stat().st_mtime_ns == raster
 
 
-def test_what_is_new_is_the_forecast_less_the_detection(tmp_path):
+def test_what_is_new_is_the_forecast_less_the_detection(run, tmp_path):
     today, later = (
         write_probability(tmp_path / "a", [[0.9, 0.1, 0.1, 0.9]], 100),
         write_probability(tmp_path / "b", [[0.9, 0.6, 0.4, 0.1]], 100),

@@ -5,7 +5,6 @@ import pytest
 from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import Qt
 
-from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, MarkJob
 from nds_plugin.layers import farm
@@ -48,7 +47,7 @@ def parcels(dock, paths, tmp_path):
     return layer
 
 
-def test_one_click_ranks_the_farm_and_another_opens_a_field_whose_work_then_shows(dock, parcels, tmp_path):
+def test_one_click_ranks_the_farm_and_another_opens_a_field_whose_work_then_shows(run, dock, parcels, tmp_path):
     assert "1 of 3" in rank(dock)
     assert cells(dock, "Field") == ["<b>East", "West", "Far"]
     assert (cells(dock, "Stressed")[2], cells(dock, "Share")[2]) == ("Not mapped", "")

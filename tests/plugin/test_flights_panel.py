@@ -16,8 +16,6 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDate, QDateTime, QTime
 from qgis.PyQt.QtWidgets import QMessageBox
 
-from nds_plugin.engine.geo.vectors import read_polygons
-from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MapJob
 from nds_plugin.layers.inputs import read_flight
@@ -31,7 +29,7 @@ def checked(panel):
     return panel.message.plain
 
 
-def test_what_is_set_only_in_the_project_reaches_the_engine(flights_panel, paths, detected, tmp_path):
+def test_what_is_set_only_in_the_project_reaches_the_engine(run, flights_panel, paths, detected, tmp_path):
     for number, path in enumerate(paths):
         rgb, valid, place = fields.read_flight(path)
         bands = np.where(valid, rgb[::-1], np.uint16([900, 901, 902])[:, None, None])
@@ -120,7 +118,7 @@ def test_the_selected_features_are_the_boundary(flights_panel, paths, tmp_path):
     layer.select(2)
     flights_panel.follow(list(map(add_raster, paths)))
     flights_panel.ground.boundary.setLayer(layer)
-    (outline,) = read_polygons(flights_panel.inputs()[1].boundary).to_utm().geometries
+    (outline,) = fields.read_layer(flights_panel.inputs()[1].boundary).geometries
     assert outline.area == pytest.approx(40_000)
     layer.removeSelection()
     assert "Nothing is selected" in checked(flights_panel)

@@ -9,8 +9,8 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QMessageBox
 
 from nds_plugin.jobs.measurement import Reference
-from tests.engine.test_planting import HEADING, log_lines
 from tests.fields import box, read_flight, wgs84, write_raster, write_shapes
+from tests.planters import HEADING, log_lines
 from tests.plugin.conftest import add_raster, answer, reopen, settle, wait_for
 from tests.plugin.test_dock import add_vector, click
 

@@ -1,17 +1,16 @@
 """Setting up the engine with the real uv, against a server on this computer.
 
-Its one wheel lends this environment's libraries to the new one, so the model really runs there.
+Its one wheel lends the tested engine's libraries to the new one, so the model really runs there.
 """
 
 import base64
-import hashlib
 import os
 import platform
 import shutil
 import sys
-import sysconfig
 import tarfile
 import threading
+import venv
 import zipfile
 from dataclasses import replace
 from functools import partial
@@ -27,9 +26,11 @@ from qgis.PyQt.QtNetwork import QNetworkProxy
 from nds_plugin.installer import host, install, runtime, uv
 from nds_plugin.jobs.errors import DiskFullError, NdsError, remedy
 from nds_plugin.jobs.requests import DoctorJob
+from nds_plugin.settings import remember
 from nds_plugin.ui.engine_panel import EnginePanel
+from nds_plugin.worker.interpreter import remember_interpreter
 from nds_plugin.worker.process import CancelledError
-from tests.plugin.conftest import wait_for
+from tests.plugin.conftest import engine_python, wait_for
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-in for uv's release is a tar file")
 
@@ -46,16 +47,18 @@ class Files(SimpleHTTPRequestHandler):
         pass
 
 
-def write_wheel(folder, name, files):
+def write_wheel(folder, name, files, version="1"):
     folder.mkdir(parents=True, exist_ok=True)
     about = {
-        "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",
+        "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
         "WHEEL": "Wheel-Version: 1.0\n",
         "RECORD": "",
     }
-    path = folder / f"{name}-1-py3-none-any.whl"
+    path = folder / f"{name}-{version}-py3-none-any.whl"
     with zipfile.ZipFile(path, "w") as wheel:
-        for file, contents in (files | {f"{name}-1.dist-info/{file}": text for file, text in about.items()}).items():
+        for file, contents in (
+            files | {f"{name}-{version}.dist-info/{file}": text for file, text in about.items()}
+        ).items():
             wheel.writestr(file, contents)
     return path
 
@@ -67,14 +70,14 @@ def site(tmp_path_factory):
     release = root / f"uv-{uv.build_for_this_computer()}"
     with tarfile.open(release, "w:gz", compresslevel=0) as archive:
         archive.add(program, "uv-build/uv")
-    wheel = write_wheel(root / "wheels", "uv", {"uv-1.data/scripts/uv": program.read_bytes()})
-    loan = f"{sysconfig.get_path('purelib')}\nimport os; os.environ['PROJ_DATA'] = {os.environ['PROJ_DATA']!r}"
+    write_wheel(root / "wheels", "uv", {"uv.data/scripts/uv": program.read_bytes()}, uv.VERSION)
+    loan = engine_python("-c", "import sysconfig; print(sysconfig.get_path('purelib'))")
+    shutil.copytree(root / "wheels", root / "simple/uv")
     shutil.copy(write_wheel(root / "simple/lent", "lent", {"lent.pth": loan}), root / "wheels")
     write_wheel(root / "simple/hollow", "hollow", {})
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=root))
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    hashes = tuple(hashlib.sha256(path.read_bytes()).hexdigest() for path in (release, wheel))
-    yield SimpleNamespace(root=root, server=server, address=f"http://127.0.0.1:{server.server_port}", hashes=hashes)
+    yield SimpleNamespace(root=root, server=server, address=f"http://127.0.0.1:{server.server_port}")
     server.shutdown()
 
 
@@ -82,11 +85,8 @@ def site(tmp_path_factory):
 def plan(site, tmp_path, monkeypatch):
     site.server.asked = []
     (tmp_path / "pins.txt").write_text("lent==1")
-    version = "{}.{}".format(*sys.version_info)
-    for name, value in {"PINS": tmp_path / "pins.txt", "PYTHON": version, "OTHER_PYTHONS": sys.executable}.items():
-        monkeypatch.setattr(install, name, value)
+    monkeypatch.setattr(install, "PINS", tmp_path / "pins.txt")
     monkeypatch.setattr(uv, "RELEASES", site.address)
-    monkeypatch.setitem(uv.HASHES, uv.build_for_this_computer(), site.hashes)
     for name in ("UV_DEFAULT_INDEX", "PIP_INDEX_URL"):
         monkeypatch.setenv(name, f"{site.address}/simple")
     monkeypatch.setenv("UV_PYTHON_INSTALL_MIRROR", f"{site.address}/no-python-here")
@@ -130,10 +130,60 @@ def test_a_folder_of_wheels_needs_no_network(plan, set_up, site):
 
 
 def test_a_uv_with_another_hash_is_never_run(plan, set_up, monkeypatch):
-    monkeypatch.setitem(uv.HASHES, uv.build_for_this_computer(), ("0", "1"))
+    monkeypatch.setitem(uv.HASHES, uv.build_for_this_computer(), "0")
     with pytest.raises(NdsError, match="not the one expected"):
         set_up(plan)
     assert not list(plan.home.rglob("uv"))
+
+
+@pytest.mark.parametrize("kept", [0, 200, 100_000])
+def test_a_release_that_arrives_damaged_is_passed_over_for_the_wheel(kept, plan, site):
+    damaged = next(site.root.glob("uv-*")).read_bytes()[:kept]
+    assert uv.fetch(plan.home / "uv", None, lambda *_: damaged, {}, lambda: None).exists()
+
+
+def examined(panel):
+    panel.examine()
+    wait_for(lambda: panel.diagnosis)
+    return panel.diagnosis
+
+
+@pytest.mark.parametrize("is_ours", [True, False], ids=["set up by the last release", "the user's own"])
+def test_an_engine_on_an_older_python_is_updated_by_one_click(is_ours, plan, engine, activity, tmp_path, monkeypatch):
+    old = plan.home / "a" if is_ours else tmp_path / "own"
+    venv.create(old, symlinks=True)  # on QGIS's Python
+    remember("engine_home", str(plan.home))
+    if is_ours:
+        (plan.home / "in-use.txt").write_text("a")
+        for name in ("uv-0.12.9", "python/cpython-3.12.12-linux-x86_64-gnu"):
+            (plan.home / name).mkdir(parents=True)
+    else:
+        remember_interpreter(str(old / "bin/python"))
+    monkeypatch.delenv("NDS_PYTHON")
+    panel = EnginePanel(engine, activity)
+    assert examined(panel).problem == (
+        "The engine runs on Python 3.12, and this release needs 3.15:"
+        " click Update the engine, under Raster > Crop Stress > Engine."
+    )
+    assert (panel.set_up.text(), panel.cuda.isChecked()) == ("Update the engine", False)
+    panel.set_up.click()
+    wait_for(lambda: not activity.is_busy and panel.diagnosis)
+    assert (panel.diagnosis.problem, panel.set_up.text()) == (None, "Repair the engine")
+    assert old.exists() != is_ours
+    assert not [*plan.home.glob("uv-0.12*"), *plan.home.glob("python/cpython-3.12*")]
+
+
+def test_an_update_keeps_the_graphics_card(engine, activity, tmp_path, monkeypatch):
+    venv.create(tmp_path / "a", symlinks=True)
+    (tmp_path / "in-use.txt").write_text("a")
+    libraries = next(tmp_path.glob("a/lib/*/site-packages")) / "torch/lib"
+    libraries.mkdir(parents=True)
+    (libraries / "libtorch_cuda.so").touch()
+    remember("engine_home", str(tmp_path))
+    monkeypatch.delenv("NDS_PYTHON")
+    panel = EnginePanel(engine, activity)
+    examined(panel)
+    assert panel.cuda.isChecked()
 
 
 def test_qgis_proxy_is_used_with_its_login_and_its_password_is_never_shown(plan, set_up, site):
@@ -203,8 +253,7 @@ def test_a_disk_that_cannot_hold_the_engine_is_refused_before_any_download(plan,
 
 def test_set_up_first_ends_the_worker_whose_open_files_windows_would_not_clear(engine, activity, monkeypatch):
     panel = EnginePanel(engine, activity)
-    panel.examine()
-    wait_for(lambda: panel.diagnosis)
+    examined(panel)
     first = engine.worker.process
     was_running = []
 
@@ -226,7 +275,7 @@ def test_on_a_mac_uv_is_fetched_by_the_python_beside_qgis_when_its_release_is_ou
     (bundle / "python").chmod(0o700)
     monkeypatch.setattr(sys, "executable", str(bundle / "QGIS"))
     monkeypatch.setattr(uv, "RELEASES", f"{site.address}/gone")
-    monkeypatch.setitem(uv.HASHES, "aarch64-apple-darwin.tar.gz", site.hashes)
+    monkeypatch.setitem(uv.HASHES, "aarch64-apple-darwin.tar.gz", uv.HASHES[uv.build_for_this_computer()])
     for name, value in {"system": "Darwin", "machine": "arm64", "release": "23.1.0"}.items():
         monkeypatch.setattr(platform, name, lambda value=value: value)
     assert uv.fetch(plan.home / "uv", None, host.download, {}, lambda: None).exists()

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import processing
+import pyogrio
 import pytest
 from qgis.core import (
     QgsApplication,
@@ -23,8 +24,6 @@ from qgis.core import (
 from qgis.PyQt import sip
 
 import build
-from nds_plugin.engine.geo.geopackage import read_metadata
-from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.jobs.option import own_options
 from nds_plugin.jobs.zoning import ZoneSettings
 from nds_plugin.processing.provider import Provider
@@ -32,8 +31,8 @@ from nds_plugin.records.card import read_card
 from nds_plugin.records.field import Field
 from nds_plugin.records.run import read_run
 from nds_plugin.records.zones import METADATA_KEY
-from tests.engine.test_planting import HEADING, log_lines
-from tests.fields import agreement, box, ground, spot, write_notes, write_shapes
+from tests.fields import agreement, box, ground, read_layer, spot, write_notes, write_shapes
+from tests.planters import HEADING, log_lines
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -86,9 +85,9 @@ def test_a_model_chains_predict_zones_and_export(flights, field, tmp_path):
         model.addChildAlgorithm(child)
     processing.run(model, {})
     assert read_run(tmp_path / "run").days_ahead == 20
-    assert set(read_polygons(tmp_path / "run/zones_2.gpkg").columns["rate"]) == {0, 20, 80, 120}
+    assert set(read_layer(tmp_path / "run/zones_2.gpkg").columns["rate"]) == {0, 20, 80, 120}
     (shapefile,) = tmp_path.rglob("North.shp")
-    assert set(read_polygons(shapefile).columns["rate"]) == {0, 20, 80, 120}
+    assert set(read_layer(shapefile).columns["rate"]) == {0, 20, 80, 120}
 
 
 @pytest.mark.parametrize(
@@ -154,7 +153,7 @@ def test_every_algorithm_that_draws_zones_has_every_zone_setting(name, provider)
 
 
 def settings_of(zones):
-    return json.loads(read_metadata(Path(zones), METADATA_KEY))["settings"]
+    return json.loads(pyogrio.read_info(zones, layer=0)["layer_metadata"][METADATA_KEY])["settings"]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +187,7 @@ def test_qgis_process_runs_the_installed_zip_and_reads_decimal_commas(flights, d
     run = qgis_process("nds:detect", OUTPUT=tmp_path / "run", **flights)
     assert run["STRESSED_HA"] == read_run(detected).zoning.stressed_ha
     zones = qgis_process("nds:zones", RUN=run["OUTPUT"], RATE=120, UNIT="L/ha", BASE_RATE="12,5", HEADING="45,5")
-    assert set(read_polygons(Path(zones["ZONES"])).columns["rate"]) == {12.5, 120}
+    assert set(read_layer(Path(zones["ZONES"])).columns["rate"]) == {12.5, 120}
     assert settings_of(zones["ZONES"])["heading_deg"] == 45.5
 
 

@@ -24,7 +24,6 @@ from nds_plugin.agronomy.measures import US
 from nds_plugin.agronomy.products import Product
 from nds_plugin.agronomy.totals import Costs, RateArea
 from nds_plugin.bundled import ICON
-from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.report import ReportJob
 from nds_plugin.jobs.requests import ExportJob, MapJob, MarkJob, Note, ZonesJob
@@ -51,7 +50,7 @@ def project():
 
 
 @pytest.fixture(scope="module")
-def season(paths, tmp_path_factory):
+def season(run, paths, tmp_path_factory):
     """A field that was mapped in June, treated with check strips, and mapped and scouted in July."""
     field = tmp_path_factory.mktemp("farm") / "North"
     run(MapJob(flights(paths[:2]), field / "june", field=field))
@@ -78,7 +77,7 @@ def items(layout, kind):
     return [item for item in layout.items() if isinstance(item, kind)]
 
 
-def test_the_report_tells_the_whole_season_in_us_units(season, project, tmp_path):
+def test_the_report_tells_the_whole_season_in_us_units(run, season, project, tmp_path):
     job = ReportJob(season[0] / "july", tmp_path / "report")
     costs = Costs(price=1.5, crop_price=4.5, pass_cost=8, currency="$")
     comments = "Side-dress now.\n" + "Then wait for rain. " * 400 + "The end."
@@ -149,7 +148,7 @@ def test_a_logo_that_is_no_picture_is_refused_before_anything_is_written(detecte
     assert not (tmp_path / "report").exists()
 
 
-def test_a_run_of_release_0_2_1_gets_a_report_of_what_it_has(project, tmp_path):
+def test_a_run_of_release_0_2_1_gets_a_report_of_what_it_has(run, project, tmp_path):
     job = ReportJob(shutil.copytree(STORED / "0.2.1/run", tmp_path / "old"), tmp_path / "report")
     facts = run(job)
     text = " ".join(pages_of(write_report(read_contents(job, facts, Details()), project)[0]))
@@ -178,7 +177,7 @@ def test_the_cab_sheet_stays_on_one_page_with_many_rates(season):
     assert all(words in text for words in ("30 gal/ac", "22 lower rates", "Down to 1 gal/ac", export.files[0]))
 
 
-def test_ground_that_is_marked_as_short_outside_the_patches_is_counted_and_drawn(own_run, project, tmp_path):
+def test_ground_that_is_marked_as_short_outside_the_patches_is_counted_and_drawn(run, own_run, project, tmp_path):
     run(MarkJob(own_run, drawn=Note(wgs84(box(130, 210, 190, 270)), stress=True)))
     job = ReportJob(own_run, tmp_path / "report")
     facts = run(job)

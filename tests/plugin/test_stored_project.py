@@ -11,12 +11,11 @@ from nds_plugin import settings
 from nds_plugin.agronomy.machines import Limits
 from nds_plugin.agronomy.products import Product
 from nds_plugin.agronomy.units import UNITS
-from nds_plugin.engine.geo.vectors import read_features
 from nds_plugin.layers import runs
 from nds_plugin.layers.inputs import layer_file
 from nds_plugin.records.field import field_of
 from nds_plugin.records.run import RunFolder, read_run
-from tests.fields import STORED, ground
+from tests.fields import STORED, ground, read_layer
 from tests.plugin.conftest import reopen, settle, type_into, wait_for
 from tests.plugin.test_dock import click, review
 from tests.plugin.test_farm import visit
@@ -54,12 +53,12 @@ def test_the_project_opens_on_its_zones_and_exports_them_once_they_spare_the_wee
 
 def test_its_runs_and_their_marks_join_the_field_at_the_next_detect(dock, farm):
     earlier = farm / "Crop stress/2026-07-14_detect"
-    water = read_features(earlier / "marks.gpkg").geometries[1]
+    water = read_layer(earlier / "marks.gpkg").geometries[1]
     zones = click(dock, dock.maps.detect)
     field = dock.zones.field()
     assert (field.name, len(field.runs)) == ("Long Acre", 3)
     assert field_of(RunFolder.open(earlier)).record.id == field.record.id
-    marks = read_features(field.marks_file)
+    marks = read_layer(field.marks_file)
     assert {"nitrogen", "water", "sulphur", "weeds"} <= set(marks.columns["cause"])
     assert not ground("stress", zones).intersects(water.buffer(-3))
     assert dock.zones.note.zoning.no_spray_ha == pytest.approx(1.1884, abs=0.01)

@@ -1,21 +1,15 @@
 """What the dock says, and in which units."""
 
-import ast
 import re
-from pathlib import Path
 
 import pytest
 from qgis.core import QgsCoordinateReferenceSystem, QgsRectangle
 from qgis.PyQt.QtWidgets import QComboBox, QWidget
 
-import nds_plugin
 from nds_plugin.agronomy.products import Product
-from nds_plugin.jobs.hints import without_hints
 from nds_plugin.settings import remember, remember_costs
 from tests.plugin.conftest import settle, type_into, wait_for
 from tests.plugin.test_dock import review
-
-FOR_THE_TERMINAL = {"cli", "lab", "installer"}
 
 
 def texts_of(window):
@@ -30,18 +24,6 @@ def opened(dock, own_run):
     dock.open_run(own_run)
     settle(dock)
     return dock
-
-
-def test_a_flag_in_a_message_is_always_a_hint_that_the_dock_can_drop():
-    package = Path(nds_plugin.__file__).parent
-    stray = []
-    for path in package.rglob("*.py"):
-        if FOR_THE_TERMINAL.isdisjoint(path.relative_to(package).parts):
-            for call in (node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.Call)):
-                words = [node.value for node in ast.walk(call) if isinstance(node, ast.Constant)]
-                message = without_hints("".join(word for word in words if isinstance(word, str)))
-                stray += [f"{path.name}: {flag}" for flag in re.findall(r"(?<=[ (])--[a-z-]+", message)]
-    assert stray == []
 
 
 def test_a_refusal_names_no_flag(opened):

@@ -1,6 +1,4 @@
 import sys
-import venv
-from pathlib import Path
 
 import pytest
 
@@ -9,7 +7,7 @@ from nds_plugin.worker.engine import Engine
 from nds_plugin.worker.environment import clean_environment
 from nds_plugin.worker.process import CancelledError
 from tests.fields import flights
-from tests.plugin.conftest import wait_for
+from tests.plugin.conftest import engine_python, wait_for
 
 
 def detect(activity, paths, out):
@@ -61,10 +59,15 @@ def test_the_worker_exits_when_qgis_is_gone(engine, activity, paths, tmp_path):
     wait_for(lambda: activity.task is None)
 
 
-def test_a_python_without_the_libraries_is_named(activity, paths, tmp_path, monkeypatch):
-    venv.create(tmp_path / "bare")
+def test_a_python_that_is_bare_old_or_gone_is_named(activity, paths, tmp_path, monkeypatch):
+    engine_python("-m", "venv", "--without-pip", tmp_path / "bare")
     python = tmp_path / "bare" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    for interpreter, message in ((python, "No module named 'torch'"), (Path("gone"), "no longer there")):
+    faults = {
+        python: "No module named 'torch'",
+        sys.executable: "a newer Python in the variable",
+        "gone": "no longer there",
+    }
+    for interpreter, message in faults.items():
         monkeypatch.setenv("NDS_PYTHON", str(interpreter))
         detect(activity, paths, tmp_path / "run")
         wait_for(lambda: activity.task is None)

@@ -7,8 +7,6 @@ from qgis.PyQt.QtCore import QPoint, QPointF, Qt
 from qgis.PyQt.QtGui import QWheelEvent
 from qgis.PyQt.QtWidgets import QApplication
 
-from nds_plugin.engine.geo.vectors import read_polygons
-from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob
 from nds_plugin.layers.inputs import layer_file, save_layer
@@ -16,7 +14,7 @@ from nds_plugin.layers.results import add_run
 from nds_plugin.records.run import read_run
 from nds_plugin.ui.rate_table import RateTable
 from nds_plugin.ui.widgets import WheelGuard
-from tests.fields import EPSG, NORTH, WEST
+from tests.fields import EPSG, NORTH, WEST, read_layer
 from tests.plugin.conftest import wait_for
 
 DITCH = shapely.LineString([(WEST + 100, NORTH), (WEST + 190, NORTH - 300)])
@@ -48,7 +46,7 @@ def add_ditch(panel):
     return layer
 
 
-def test_unsaved_edits_are_what_is_exported(show_run, tmp_path):
+def test_unsaved_edits_are_what_is_exported(run, show_run, tmp_path):
     zones = show_run()
     largest = max(zones.getFeatures(), key=lambda zone: zone.geometry().area())
     extent = zones.extent().buffered(10)
@@ -57,7 +55,7 @@ def test_unsaved_edits_are_what_is_exported(show_run, tmp_path):
     zones.splitFeatures(QgsLineString([extent.xMinimum(), extent.xMaximum()], [extent.center().y()] * 2), False, False)
     run(ExportJob(save_layer(zones, tmp_path / "shown.gpkg"), tmp_path, rates=Rates((120,), "L/ha", 0), confirmed=True))
     zones.rollBack()
-    rates = read_polygons(tmp_path / "rx.shp").columns["rate"].tolist()
+    rates = read_layer(tmp_path / "rx.shp").columns["rate"].tolist()
     assert rates.count(33) >= 2
     assert 120 in rates
 
@@ -110,7 +108,7 @@ def test_an_ab_line_and_a_setback_reach_new_runs_and_are_not_dropped_unasked(sho
     zones_panel.settings.ab_line.setLayer(ditch)
     show_run()
     wait_for(lambda: zones_panel.is_current)
-    zones = read_polygons(layer_file(zones_panel.layer))
+    zones = read_layer(layer_file(zones_panel.layer))
     assert 10 < shapely.distance(zones.geometries[zones.columns["class"] != "no-spray"], DITCH).min() < 12.1
     QgsProject.instance().removeMapLayer(ditch)
     zones_panel.list_layers()

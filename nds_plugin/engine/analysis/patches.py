@@ -46,10 +46,10 @@ def read_patches(run: RunFolder, zones: Path | None = None) -> Features:
 
 def _history(season: Floats, sufficiency: Sufficiency, patches: Integers, pixel_m: float) -> dict[str, NDArray[Any]]:
     count = int(patches.max())
-    means = [label_means(band, patches, count).round(3) for band in season]
+    means = np.array([label_means(band, patches, count).round(3) for band in season])
     by_date = {reading.column: values for reading, values in zip(sufficiency.readings, means, strict=True)}
     is_comparable = [reading.index == sufficiency.latest.index for reading in sufficiency.readings]
-    status = statuses(season, np.array(means), patches, is_comparable, pixel_m)
+    status = statuses(season, means, patches, is_comparable, pixel_m)
     # Under shadow, the last flight that measured the patch stands.
-    latest = np.array(means)[np.isfinite(means).argmax(axis=0), np.arange(count + 1)]
+    latest = means[np.isfinite(means).argmax(axis=0), np.arange(count + 1)]
     return {"sufficiency": latest, "status": status} | dict(reversed(by_date.items()))

@@ -17,7 +17,7 @@ def patches_at(points: Geometries, patches: Geometries) -> Integers:
     if not len(patches):
         return np.full(len(points), NO_PATCH)
     distances = shapely.distance(points[:, None], patches)
-    return np.where(distances.min(axis=1) <= POINT_RADIUS_M, distances.argmin(axis=1), NO_PATCH)
+    return np.asarray(np.where(distances.min(axis=1) <= POINT_RADIUS_M, distances.argmin(axis=1), NO_PATCH))
 
 
 def beyond_reach(patch: shapely.Geometry, point: shapely.Point) -> shapely.Geometry:

@@ -74,7 +74,7 @@ def _add_grid(task: Element, prescription: Prescription, kind: int, folder: Path
         rates, codes = np.unique(south_first, return_inverse=True)
         require_at_most(MAX_RATE_ZONES, len(rates), "different rates", "An ISOXML grid of type 1")
         for code, rate in enumerate(rates, FIRST_RATE_ZONE):
-            _add_zone(task, code, f"{rate / unit.metric:g} {unit.name}", rate, unit)
+            _add_zone(task, code, f"{rate / unit.metric:g} {unit.name}", float(rate), unit)
         cells = (codes + FIRST_RATE_ZONE).astype(np.uint8).tobytes()
     else:  # the rate itself, which one template zone gives a meaning
         _add_zone(task, FIRST_RATE_ZONE, "Map", 0, unit)

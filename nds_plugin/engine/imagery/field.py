@@ -159,7 +159,7 @@ def _part_image(flight: AlignedImage, outline: shapely.Geometry, grid: Grid) -> 
         image, valid = flight.resampled.read_spectrum(strip)
         valid &= rasterize_on(strip, [outline])
         strips.append(image[:, ::step, ::step][:, valid[::step, ::step]])
-    samples = np.concatenate(strips, axis=1)
+    samples: Floats = np.concatenate(strips, axis=1)
     if samples.shape[1] < FEWEST_SAMPLES:
         return None
     canopy = quality.canopy_colour(samples)

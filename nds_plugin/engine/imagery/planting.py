@@ -11,7 +11,7 @@ from pyproj import CRS
 from rasterio.features import rasterize
 from scipy import ndimage, sparse, spatial
 
-from nds_plugin.engine.geo.arrays import Floats, Integers
+from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
 from nds_plugin.engine.geo.grid import Grid, utm_epsg
 from nds_plugin.engine.geo.labels import nearest_labels, outline_labels, wide_parts
 from nds_plugin.engine.geo.point_tables import read_any_log
@@ -76,7 +76,7 @@ def cut_by_variety(outline: Outline, blocks: Features, source_pixel_m: float = 0
     ]
 
 
-def _is_enough(ground: Integers, grid: Grid, source_pixel_m: float) -> bool:
+def _is_enough(ground: Mask, grid: Grid, source_pixel_m: float) -> bool:
     """Whether enough of it lies more than a source pixel from its edge."""
     inner = ndimage.minimum_filter(ground, 2 * int(source_pixel_m / grid.pixel_m) + 1) if source_pixel_m > 2 else ground
     return bool(np.count_nonzero(inner) * grid.pixel_m**2 >= 1.05 * SMALLEST_FIELD_M2)

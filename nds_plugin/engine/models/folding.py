@@ -19,7 +19,7 @@ def folded(model: Model) -> nn.Module:
         from nds_plugin.engine.models.shortcuts import take_shortcuts  # timm takes seconds to import
 
         take_shortcuts(network, model.card.paper)
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+    return network.to(memory_format=torch.channels_last)
 
 
 def _fold_norms(module: nn.Module) -> None:

@@ -93,7 +93,8 @@ def review(job: ExportJob) -> Review:
         remarks += _on_extent(prescription, mapped, origin.field)
     is_unit_doubtful = job.is_unit_carried_over or job.rates.unit in NITROGEN_UNITS
     if is_unit_doubtful and (typed := rates_without_unit(zones)).any():
-        remarks.append(Question.UNIT_ASSUMED(rate=prescription.product.describe(typed.max(), prescription.unit)))
+        highest = prescription.product.describe(float(typed.max()), prescription.unit)
+        remarks.append(Question.UNIT_ASSUMED(rate=highest))
     remarks += _on_whereabouts(job.original or job.zones, origin)
     remarks += [*_on_rates(prescription), *_on_scouting(prescription, verdicts.marks), *verdicts.notices]
     remarks += on_machine(prescription, origin)

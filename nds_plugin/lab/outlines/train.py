@@ -77,7 +77,7 @@ def train(folder: Path, out: Path, steps: int = 10_000, seed: int = 0) -> None:
     drawn = {path: drawn_fields(path) for path in paths}
     scenes = [read_scene(path, drawn[path], PIXEL_M * scale, turn) for path in paths for scale, turn in VIEWS]
     sides = np.array([len(scene.valid) for scene in scenes])
-    network = Finder().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = Finder().to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.1)
     losses = []

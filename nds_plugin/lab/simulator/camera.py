@@ -74,7 +74,7 @@ class Camera:
         hue = shading(canvas) if canvas.chance(0.6) else soil_between_rows
         blotch_m = canvas.log_between(3, 12)  # as compression leaves them
         blotches = np.stack([canvas.noise(blotch_m) for _ in range(canvas.bands)]) * canvas.log_between(0.002, 0.02)
-        return amount * (texture * hue + colour_noise) + blotches
+        return np.asarray(amount * (texture * hue + colour_noise) + blotches)
 
     def _moire(self, turn: float) -> Floats:
         canvas = self.canvas

@@ -70,7 +70,7 @@ def simulate(
         valid = [coverage & layout.inside for coverage in valid]
     for flight in range(len(days) - 1):
         shift = np.round(canvas.rng.normal(0, canvas.log_between(0.3, 2.5), 2) / pixel_m).astype(int)
-        images[flight] = np.roll(images[flight], shift, axis=(1, 2))
+        images[flight] = np.roll(images[flight], shift.tolist(), axis=(1, 2))
     levels = np.array([[total_level(canvas, outbreaks, day + ahead) for ahead in horizon_days] for day in days])
     stress = chance_of_outline(canvas, levels) * layout.inside
     return Season(days, np.stack(images), np.stack(valid), stress, layout.inside)

@@ -1,6 +1,6 @@
 """Canopy and soil reflectance from PROSAIL (Jacquemoud et al., 2009), as the bands of a camera record it.
 
-PROSAIL's spectra are stored, so that only making them again needs the `train` extra:
+PROSAIL's spectra are stored, so that only making them again needs the `spectra` extra:
 
     python -m nds_plugin.lab.simulator.spectra
 """

@@ -79,7 +79,7 @@ class Labelled:
         known = np.isin(values, (0, 1))
         if not known.any():
             raise NdsError(f"{self.label} lies off the field: check that it is this field's, and its CRS.")
-        return np.where(known, values, np.nan)
+        return np.asarray(np.where(known, values, np.nan))
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Fitting(LightningModule):
         self, model: Model, recipe: Recipe, *, seed: int, learning: Sequence[Path], validating: Sequence[Path]
     ) -> None:
         super().__init__()
-        self.network = model.network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = model.network.train().to(memory_format=torch.channels_last)
         self.card = model.card
         self.recipe = recipe
         self.seed = seed

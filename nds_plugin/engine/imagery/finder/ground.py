@@ -62,7 +62,8 @@ def _log_colour(image: Floats, valid: Mask) -> Floats:
     """With no visible band, the red edge stands in as a grey picture."""
     visible = image[[3, 3, 3]] if np.isnan(image[:3]).all() else image[:3]
     typical = np.median(visible[:, valid], axis=1) if valid.any() else np.ones(3)
-    return np.asarray(np.log(np.maximum(visible / np.maximum(typical, 1e-9)[:, None, None], DARKEST)))
+    relative = visible / np.maximum(typical, 1e-9)[:, None, None]
+    return np.asarray(np.log(relative.clip(min=DARKEST)))
 
 
 def _read_coarse(flight: Resampled, fine: Grid, step: int) -> tuple[Floats, Mask]:
@@ -77,4 +78,5 @@ def _read_coarse(flight: Resampled, fine: Grid, step: int) -> tuple[Floats, Mask
 
 
 def _block_sums(planes: Floats, step: int) -> Floats:
-    return np.asarray(np.sum([planes[..., down::step, right::step] for down, right in np.ndindex(step, step)], axis=0))
+    offset = [planes[..., down::step, right::step] for down, right in np.ndindex(step, step)]
+    return np.asarray(np.sum(offset, axis=0))
