@@ -145,9 +145,9 @@ CAUSES: dict[Cause, float] = {
     _rills: 2,
     _spots: 3,
     _banks: 1.5,
-    _wide_patch: 1.2,
-    _missed_block: 0.4,
-    _blotches: 0.9,
+    _wide_patch: 2,
+    _missed_block: 0.6,
+    _blotches: 1.4,
 }
 SMALL_CAUSES = (_blocked_rows, _hollows, _edges, _drainage, _rills, _spots, _banks)
 MACHINE_FAULTS = (_skipped_pass, _blocked_rows, _missed_block)

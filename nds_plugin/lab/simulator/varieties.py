@@ -8,7 +8,7 @@ from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.lab.simulator.canvas import GREEN, Canvas, step
 from nds_plugin.lab.simulator.layout import Layout
 
-STRESS_COLOURED_SHARE = 0.3  # of fields with varieties
+STRESS_COLOURED_SHARE = 0.15  # of fields with varieties
 
 
 @dataclass(frozen=True)
