@@ -4,10 +4,15 @@ import platform
 import sys
 from importlib import import_module
 
+lazy from pyproj import Transformer
+lazy from rasterio.warp import transform
+
 from nds_plugin import __version__
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.jobs.errors import NdsError, remedy
 from nds_plugin.jobs.results import Diagnosis
+lazy from nds_plugin.engine.inference import reference
+lazy from nds_plugin.engine.inference.runner import loaded
 
 _LIBRARIES = (
     "torch",
@@ -42,9 +47,6 @@ def examine() -> Diagnosis:
 
 def _check_projections() -> None:
     """rasterio and pyproj each carry a database, and either can pick up another program's."""
-    from pyproj import Transformer
-    from rasterio.warp import transform
-
     longitude = -93
     latitude = 42
     (rasterio_east,), _ = transform(4326, 32615, [longitude], [latitude])
@@ -55,9 +57,6 @@ def _check_projections() -> None:
 
 def _run_the_model() -> tuple[str, list[str]]:
     """The device's name, and any notices about it."""
-    from nds_plugin.engine.inference import reference
-    from nds_plugin.engine.inference.runner import loaded
-
     reference.check_arithmetic("auto")
     runner = loaded(SHIPPED_MODEL, "auto")
     reference.check_answers(runner)

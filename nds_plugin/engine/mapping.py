@@ -40,6 +40,8 @@ from nds_plugin.records.card import Card, model_digest, read_card
 from nds_plugin.records.disk import require_space
 from nds_plugin.records.field import Field, new_id
 from nds_plugin.records.staging import require_empty
+lazy from nds_plugin.engine.inference.probability import write_probability  # and with it torch, in seconds
+lazy from nds_plugin.engine.inference.runner import loaded
 
 BYTES_PER_PIXEL = 12  # of each map and its draft
 
@@ -146,10 +148,6 @@ def _require_usable(job: MapJob, field: Field | None, outlines: Features) -> Non
 def _infer(job: MapJob, horizon: int, stack: ImageStack, path: Path, stages: Stages) -> tuple[str, list[Notice]]:
     """Returns the name of the device that did it, and any notice about that."""
     with stages.stage("Loading the model", 0.1):
-        # torch takes seconds to import, which bad input and the other jobs need not wait for.
-        from nds_plugin.engine.inference.probability import write_probability
-        from nds_plugin.engine.inference.runner import loaded
-
         runner = loaded(job.model or SHIPPED_MODEL, job.device)
     with stages.stage("Looking for stress", 0.4) as report:
         write_probability(stack.parts, stack.grid, runner, horizon, path, report)

@@ -23,6 +23,7 @@ from nds_plugin.engine.stages import Report, Stages
 from nds_plugin.jobs import requests, results
 from nds_plugin.jobs.protocol import Workspace
 from nds_plugin.records.staging import require_empty, staged
+lazy from nds_plugin.engine.teaching.teach import teach
 
 __all__ = ["execute", "run"]
 
@@ -87,8 +88,6 @@ def _dispatch(job: requests.Job, workspace: Workspace, stages: Stages) -> result
         case requests.ChangeJob():
             return write_change(job, workspace.staging)
         case requests.TeachJob():
-            from nds_plugin.engine.teaching.teach import teach
-
             return teach(job, workspace, stages)
         case requests.SampleJob():
             require_empty(job.out)

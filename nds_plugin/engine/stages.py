@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from nds_plugin.jobs.results import Progress, Timing
 
-Report = Callable[[Progress], None]
+type Report = Callable[[Progress], None]
 
 
 class Stages:

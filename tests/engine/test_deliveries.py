@@ -200,7 +200,7 @@ def tiles(folder, pixels, cuts, overlap=0):
     def cut(left, right):
         return write_raster(folder / f"tile_{left}.tif", pixels[:, :, left : right + overlap], **place(right_m=left))
 
-    return list(map(cut, cuts[:-1], cuts[1:]))
+    return list(map(cut, cuts[:-1], cuts[1:], strict=True))
 
 
 @pytest.mark.parametrize("overlap", [0, 20])

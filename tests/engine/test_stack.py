@@ -41,7 +41,7 @@ def save(folder, images, valid=(True,) * 3, moves=((0, 0),) * 3):
         place = PLACE | {"transform": Affine.translation(*move) @ PLACE["transform"]}
         return write_rgba(folder / name, image.clip(1, 255).astype(np.uint8), np.full((SIZE, SIZE), shown), place)
 
-    return flights(map(one, NAMES, images, valid, moves))
+    return flights(map(one, NAMES, images, valid, moves, strict=True))
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ def holding(marks: Features, visit: Visit) -> Verdicts:
     """Those that hold for a run, as `is_seasonal` has it."""
     is_old = np.array([not own.shares_season_with(visit) for own in _visits(marks, visit)], bool)
     is_confirmed = marks.columns["stress"] == 1
-    lapses = np.array(list(map(is_seasonal, is_confirmed, marks.columns["cause"])), bool)
+    lapses = np.array(list(map(is_seasonal, is_confirmed, marks.columns["cause"], strict=True)), bool)
     chosen = {FieldNotice.MARKS_LAPSED: is_old & is_confirmed, FieldNotice.MARKS_HELD: is_old & ~lapses}
     notices = [kind(size=_hectares(marks.geometries[rows])) for kind, rows in chosen.items() if rows.any()]
     marks = marks.take(~(is_old & lapses))

@@ -43,7 +43,7 @@ class Layout:
         """The N-rich strips as one shape."""
         return self.reference and shapely.union_all(shapely.make_valid(from_wgs84(self.reference.shapes, epsg)))
 
-    def on(self, stack: ImageStack, job: MapJob | InspectJob) -> "Layout":
+    def on(self, stack: ImageStack, job: MapJob | InspectJob) -> Layout:
         """With only the shapes of the job's files that lie on this field, so that one file serves a whole farm."""
         reference = _on_field(self.reference, stack, job.reference)
         return replace(self, reference=reference, varieties=_on_field(self.varieties, stack, job.planting))

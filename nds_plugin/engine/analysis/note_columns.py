@@ -9,7 +9,7 @@ from nds_plugin.agronomy.causes import is_treatable, nutrients_in, plain_cause
 from nds_plugin.jobs.dates import date_in_text
 from nds_plugin.jobs.errors import AmbiguousDateError, NdsError
 
-Cells = dict[str, str]
+type Cells = dict[str, str]
 
 _DAY_0 = datetime.date(1899, 12, 30)
 _NAMES = {

@@ -66,7 +66,7 @@ def unjudged(areas: Features, marks: Geometries) -> Features:
     """The unmarked ground of those that no scout has judged, largest and most certain first."""
     unmarked = shapely.difference(areas.geometries, shapely.union_all(marks))
     sizes = shapely.area(areas.geometries)
-    is_open = ~np.array(list(map(is_judged, sizes, sizes - shapely.area(unmarked))), bool)
+    is_open = ~np.array(list(map(is_judged, sizes, sizes - shapely.area(unmarked), strict=True)), bool)
     left = Features(unmarked, areas.crs, areas.columns).take(is_open).areas()
     certainty = np.nan_to_num(left.columns.get("mean_probability", 1), nan=1)
     return left.take(np.argsort(-shapely.area(left.geometries) * certainty, kind="stable"))

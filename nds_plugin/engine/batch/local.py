@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from queue import SimpleQueue
 
 import psutil
+lazy import torch
 
 from nds_plugin.engine.batch.one_field import do_field
 from nds_plugin.engine.batch.work import Outcome, Work
@@ -73,7 +74,7 @@ def map_locally(works: Sequence[Work], settings: BatchSettings) -> Iterator[tupl
 
 def _worker_variables(device: str, fields: int) -> list[dict[str, str]]:
     """A worker for each core, or two for each GPU, since reading would keep it waiting."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     count = max(1, min(cores, psutil.virtual_memory().total // WORKER_BYTES, fields))
     if gpus := _gpus(device):
         return [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in 2 * gpus][:count]
@@ -83,8 +84,6 @@ def _worker_variables(device: str, fields: int) -> list[dict[str, str]]:
 def _gpus(device: str) -> list[str]:
     if device == "cpu" or not shutil.which("nvidia-smi"):  # spares most users the wait for torch
         return []
-    import torch
-
     count = torch.cuda.device_count()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     return visible.split(",")[:count] if visible else list(map(str, range(count)))

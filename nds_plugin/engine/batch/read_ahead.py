@@ -27,7 +27,7 @@ from nds_plugin.jobs.errors import NdsError
 
 LEAST_FILL = 0.4  # of a region, that its parcels' rectangles must cover for it to be read whole
 SPARE_BYTES = 4 * 10**9  # that are left free for the fields' own files
-Shapes = dict[int, shapely.Geometry]  # by each work's place in the list
+type Shapes = dict[int, shapely.Geometry]  # by each work's place in the list
 
 
 @dataclass(frozen=True)

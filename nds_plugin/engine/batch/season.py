@@ -22,8 +22,8 @@ from nds_plugin.records.card import read_card
 from nds_plugin.records.lock import BusyError, locked
 from nds_plugin.records.staging import clear_leftovers, staged
 
-Finished = Iterator[tuple[int, Outcome]]  # each field's place in the list and its outcome, as they finish
-ShareOut = Callable[[Sequence[Work], BatchSettings], Finished]
+type Finished = Iterator[tuple[int, Outcome]]  # each field's place in the list and its outcome, as they finish
+type ShareOut = Callable[[Sequence[Work], BatchSettings], Finished]
 READING_SHARE = 0.25  # of the progress bar, if any mosaic is read ahead
 
 

@@ -18,7 +18,7 @@ from nds_plugin.jobs.farm import BatchSettings
 from nds_plugin.records.staging import free_stem, staged
 
 STEM = "summary"
-Row = dict[str, str | float | None]
+type Row = dict[str, str | float | None]
 _COLUMNS = {
     "rank": int,
     "field": object,

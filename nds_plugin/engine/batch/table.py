@@ -18,7 +18,7 @@ COLUMNS = ("field", "flight", "date", "boundary")
 MOST_BYTES = 50_000_000
 _ORDERS = ("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %y", "%b %d %y")
 _FILE_ENDING = re.compile(r"\.(tiff?|jpe?g|jp2|png|vrt|img|zip|safe)\b", re.IGNORECASE)
-Rows = dict[int, dict[str, str]]  # by line
+type Rows = dict[int, dict[str, str]]  # by line
 
 
 def read_table(path: Path, bands: str | None) -> list[Work]:

@@ -39,12 +39,12 @@ class Work:
         """Of each flight, once those are in order."""
         return [flight.date for flight in self.flights] or [day[0].flight.date for day in by_day(self.mosaics)]
 
-    def latest(self, count: int) -> "Work":
+    def latest(self, count: int) -> Work:
         """With only its last flights."""
         mosaics = tuple(mosaic for day in by_day(self.mosaics)[-count:] for mosaic in day)
         return replace(self, flights=self.flights[-count:], mosaics=mosaics)
 
-    def this_season(self) -> "Work":
+    def this_season(self) -> Work:
         """Without the flights before its last long gap. In a table's last few, such a gap is likelier a slip."""
         count = 1
         for later, earlier in pairwise(reversed(self.dates)):
@@ -53,7 +53,7 @@ class Work:
             count += 1
         return self.latest(min(max(count, MAX_FLIGHTS if self.flights else 1), SEASON_FLIGHTS))
 
-    def failed(self, problem: str) -> "Outcome":
+    def failed(self, problem: str) -> Outcome:
         """The outcome of not being mapped."""
         return Outcome(self.name, self.outline, problem)
 

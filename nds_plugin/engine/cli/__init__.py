@@ -1,4 +1,4 @@
-"""The `nds` command. It only parses and prints; the engine is imported when a command runs, so help is instant."""
+"""The `nds` command. It only parses and prints; its modules import the engine lazily, so help is instant."""
 
 import sys
 from io import TextIOWrapper

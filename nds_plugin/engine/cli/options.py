@@ -11,9 +11,10 @@ import typer
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.numbers import format_number
 from nds_plugin.jobs.option import NUMERIC, Form, Option, options_of
+lazy from nds_plugin.engine.geo.vectors import read_features, read_lines
 
-Given = Mapping[str, Any]  # by the option's name, as `jobs.option.build` takes them
-Command = Callable[..., None]
+type Given = Mapping[str, Any]  # by the option's name, as `jobs.option.build` takes them
+type Command = Callable[..., None]
 
 _PANELS = {"ZoneSettings": "Zones", "Rates": "Dose", "Product": "Product", "Names": "Names", "Costs": "Totals"}
 _METAVARS = {Form.CHOICE: "NAME", Form.CHOICES: "NAME", Form.SHAPES: "FILE", Form.LINE: "FILE", Form.FOLDER: "FOLDER"}
@@ -47,7 +48,7 @@ def with_options(*sources: type | Option) -> Callable[[Command], Command]:
             command(given=given, **arguments)
 
         own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "given"]
-        parameters = [*own, *map(_parameter, panels, panels.values())]
+        parameters = [*own, *map(_parameter, panels, panels.values(), strict=True)]
         vars(with_given)["__signature__"] = inspect.Signature(parameters)
         with_given.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return with_given
@@ -98,16 +99,12 @@ def _with_shapes(option: Option, value: Any) -> Any:
 
 
 def _read_shapes(path: Path) -> list[str]:
-    from nds_plugin.engine.geo.vectors import read_features
-
     if shapes := [shape.wkt for shape in read_features(path).to_crs(4326).geometries]:
         return shapes
     raise NdsError(f"{path.name} holds no shapes: choose another file.")
 
 
 def _read_line(path: Path) -> str:
-    from nds_plugin.engine.geo.vectors import read_lines
-
     lines = read_lines(path).to_crs(4326).geometries
     if len(lines) != 1:
         raise NdsError(f"{path.name} must hold exactly one line: save this field's AB line as its own file.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.parsing import parse_date, parse_flight
 from nds_plugin.jobs.requests import Flight
+lazy from nds_plugin.engine.imagery.grouping import join_flights
 
 
 def parse_flights(
@@ -19,9 +20,6 @@ def parse_flights(
         raise NdsError(f"--dates has {len(dates)} dates for {len(flights)} flights: give one for each, in their order.")
     days = [parse_date(text) for text in dates] if dates else [None] * len(flights)
     given = [parse_flight(text, day, bands, crs, folder) for text, day in zip(flights, days, strict=True)]
-    # The imagery's libraries take a while to import, which `nds --help` need not wait for.
-    from nds_plugin.engine.imagery.grouping import join_flights
-
     return tuple(join_flights(given))
 
 

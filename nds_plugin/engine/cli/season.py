@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -16,9 +16,13 @@ from nds_plugin.jobs.farm import BatchSettings, Ranking, RankJob
 from nds_plugin.jobs.option import build
 from nds_plugin.jobs.requests import TeachJob
 from nds_plugin.records.card import MODEL_SUFFIX
-
-if TYPE_CHECKING:
-    from nds_plugin.engine.batch.work import Work
+lazy from nds_plugin.engine.batch.cluster import map_on_cluster
+lazy from nds_plugin.engine.batch.local import FEW_FIELDS, map_locally
+lazy from nds_plugin.engine.batch.parcels import read_parcels
+lazy from nds_plugin.engine.batch.season import map_season
+lazy from nds_plugin.engine.batch.table import read_table
+lazy from nds_plugin.engine.batch.work import Work
+lazy from nds_plugin.engine.imagery.cache import user_cache
 
 app = typer.Typer()
 
@@ -60,9 +64,6 @@ def batch(
         raise NdsError("--dates and --name-column go with --mosaic: a table has its own columns for them.")
     if scheduler:
         require_extra("distributed", "batch")
-    from nds_plugin.engine.batch.parcels import read_parcels
-    from nds_plugin.engine.batch.table import read_table
-
     model = options.MODEL.parse(given["model"])
     settings = build(BatchSettings, given, out=out.absolute(), ahead=ahead, model=model and model.absolute())
     if mosaics := parse_flights(mosaic or [], dates, bands, None, Path.cwd()):
@@ -73,15 +74,9 @@ def batch(
     typer.echo("\n".join([*ranking.problems, ranking.summary, f"Summary, also as CSV: {settings.out / ranking.file}"]))
 
 
-def _share_out(works: "list[Work]", settings: BatchSettings, scheduler: str | None) -> Ranking:
+def _share_out(works: list[Work], settings: BatchSettings, scheduler: str | None) -> Ranking:
     """With no `scheduler`, no port is opened."""
-    from nds_plugin.engine.batch.local import FEW_FIELDS, map_locally
-    from nds_plugin.engine.batch.season import map_season
-    from nds_plugin.engine.imagery.cache import user_cache
-
     with progress_bar() as report, user_cache() as cache:
         if not scheduler:
             return map_season(works, settings, cache, report, map_locally if len(works) > FEW_FIELDS else None)
-        from nds_plugin.engine.batch.cluster import map_on_cluster
-
         return map_season(works, settings, None, report, partial(map_on_cluster, scheduler=scheduler))

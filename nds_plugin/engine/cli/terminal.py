@@ -24,6 +24,7 @@ from nds_plugin.jobs.rates import Rates
 from nds_plugin.jobs.requests import ExportJob, Job, MapJob, ZonesJob
 from nds_plugin.jobs.results import Export, Progress, Run, Zoning
 from nds_plugin.jobs.zoning import BASE_CLASSES, HEALTHY
+lazy from nds_plugin.engine.pipeline import run
 
 
 @contextmanager
@@ -45,8 +46,6 @@ def require_extra(module: str, extra: str) -> None:
 def do(job: Job) -> Any:
     """The job's result, made behind a progress bar."""
     with progress_bar() as report:
-        from nds_plugin.engine.pipeline import run
-
         return run(job, report)
 
 

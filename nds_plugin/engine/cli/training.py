@@ -16,6 +16,14 @@ from nds_plugin.jobs.option import choice
 from nds_plugin.jobs.results import Progress
 from nds_plugin.lab.training.recipes import PRESETS, Recipe
 from nds_plugin.records.staging import require_empty, require_new, staged
+lazy from nds_plugin.lab.evaluation import comparison
+lazy from nds_plugin.lab.evaluation.report import on_labelled, on_simulated
+lazy from nds_plugin.lab.evaluation.sheet import Sheet
+lazy from nds_plugin.lab.simulator import season
+lazy from nds_plugin.lab.training import train as training
+lazy from nds_plugin.lab.training.fit import Hardware
+lazy from nds_plugin.lab.training.season_files import write_season
+lazy from nds_plugin.lab.training.train import Training
 
 app = typer.Typer()
 
@@ -41,9 +49,6 @@ def simulate(
     healthy: Annotated[bool, typer.Option("--healthy", help="No stress, only its look-alikes.")] = False,
 ) -> None:
     """Write three flights of an invented field, with the truth about it."""
-    from nds_plugin.lab.simulator import season
-    from nds_plugin.lab.training.season_files import write_season
-
     require_empty(out)
     with staged(out) as staging, progress_bar() as report:
         report(Progress("Simulating a field", 0))
@@ -75,9 +80,6 @@ def train(
         raise NdsError("--keep is a share of the model to go on from: give --start-from too.")
     require_new(out)
     require_extra("lightning", "train")
-    from nds_plugin.lab.training import train as training
-    from nds_plugin.lab.training.fit import Hardware
-
     recipe = _adjusted(PRESETS[preset], steps, reduced=reduced, pretrained=not no_pretrained)
     recipe = replace(recipe, batch=batch or recipe.batch)
     chosen = {
@@ -119,10 +121,6 @@ def compare(
     papers = [name for name, recipe in PRESETS.items() if recipe.paper]
     presets = [choice("The preset", name, papers) for name in only or ()]
     require_extra("lightning", "train")
-    from nds_plugin.lab.evaluation import comparison
-    from nds_plugin.lab.training.fit import Hardware
-    from nds_plugin.lab.training.train import Training
-
     command = _command("compare", fields, seed, {"steps": steps, "reduced": reduced, "no-pretrained": no_pretrained})
     job = Training(out, Recipe(), data=tuple(fields or ()), seed=seed, command=command, hardware=Hardware(devices=1))
     adjust = partial(_adjusted, steps=steps, reduced=reduced, pretrained=not no_pretrained)
@@ -144,9 +142,6 @@ def evaluate(
         require_new(sheet)
     if test_split is not None and not fields:
         raise NdsError("--test-split is for labelled fields: give their folder too.")
-    from nds_plugin.lab.evaluation.report import on_labelled, on_simulated
-    from nds_plugin.lab.evaluation.sheet import Sheet
-
     pictures = Sheet(sheet)
     with progress_bar() as report:
         if fields:

@@ -103,7 +103,7 @@ def _verdict(patch: shapely.Geometry, marks: Features) -> str:
     marked_m2 = shapely.area(shapely.intersection(marks.geometries, patch))
     if not (is_judged(patch.area, marked_m2.sum()) or marked_m2.sum() >= WORTH_A_VISIT_M2):
         return ""
-    texts = map(verdict_text, marks.columns["stress"] == 1, marks.columns["cause"])
+    texts = map(verdict_text, marks.columns["stress"] == 1, marks.columns["cause"], strict=True)
     return verdicts_text(zip(texts, marked_m2 / patch.area, strict=True))
 
 

@@ -1,17 +1,16 @@
 """The kinds of array that the engine passes around."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Mask = NDArray[np.bool_]
-Integers = NDArray[np.integer[Any]]
-_Array = TypeVar("_Array", bound=NDArray[Any])
+type Floats = NDArray[np.floating[Any]]
+type Mask = NDArray[np.bool_]
+type Integers = NDArray[np.integer[Any]]
 
 
-def exactly(count: int, flights: _Array, axis: int = 0) -> _Array:
+def exactly[Array: NDArray[Any]](count: int, flights: Array, axis: int = 0) -> Array:
     """The latest `count` flights along `axis`, after flights that show nothing if there are too few."""
     blank = [(max(0, count - size) * (number == axis), 0) for number, size in enumerate(flights.shape)]
-    return cast(_Array, np.pad(flights, blank).take(range(-count, 0), axis))
+    return cast(Array, np.pad(flights, blank).take(range(-count, 0), axis))

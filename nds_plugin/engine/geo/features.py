@@ -13,7 +13,7 @@ from nds_plugin.engine.geo.arrays import Integers, Mask
 from nds_plugin.engine.geo.grid import utm_epsg
 from nds_plugin.engine.geo.shapes import Geometries, polygonal, polygons_of
 
-Row = dict[str, str | float | None]
+type Row = dict[str, str | float | None]
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Features:
     columns: dict[str, NDArray[Any]]
 
     @classmethod
-    def from_rows(cls, rows: Sequence[tuple[shapely.Geometry | None, Row]]) -> "Features":
+    def from_rows(cls, rows: Sequence[tuple[shapely.Geometry | None, Row]]) -> Features:
         """From shapes in WGS84, each with its values. A value that a row lacks is None, or NaN among numbers."""
         columns = {}
         for name in dict.fromkeys(name for _, row in rows for name in row):
@@ -34,11 +34,11 @@ class Features:
             columns[name] = np.array(values, float if is_numeric else object)
         return cls(np.array([shape for shape, _ in rows], object), CRS(4326), columns)
 
-    def to_crs(self, target: int | CRS) -> "Features":
+    def to_crs(self, target: int | CRS) -> Features:
         """The same features in another coordinate system."""
         return Features(reproject(self.geometries, self.crs, target), CRS(target), self.columns)
 
-    def to_wgs84(self) -> "Features":
+    def to_wgs84(self) -> Features:
         """The areas in degrees, repaired. Those that cross longitude 180° are cut there, as RFC 7946 asks."""
         moved = self.to_crs(4326)
         shapes = moved.geometries.copy()
@@ -47,12 +47,12 @@ class Features:
             shapes[row] = _cut_at_antimeridian(shapes[row])
         return Features(shapes, moved.crs, self.columns).areas()
 
-    def to_utm(self) -> "Features":
+    def to_utm(self) -> Features:
         """The same features in the UTM zone of their first point."""
         longitude, latitude = shapely.get_coordinates(reproject(self.geometries[:1], self.crs, 4326))[0]
         return self.to_crs(utm_epsg(longitude, latitude))
 
-    def areas(self) -> "Features":
+    def areas(self) -> Features:
         """Only the features that enclose ground, repaired."""
         shapes = self.geometries.copy()
         is_area = shapely.get_dimensions(shapes) == 2
@@ -61,12 +61,12 @@ class Features:
         shapes[doubtful] = [polygonal(shape) for shape in shapes[doubtful]]
         return Features(shapes, self.crs, self.columns).take(~shapely.is_empty(shapes))
 
-    def labelled(self, labels: dict[str, str]) -> "Features":
+    def labelled(self, labels: dict[str, str]) -> Features:
         """With a further column for each of `labels`, which has the same text in every row."""
         texts = {name: np.full(len(self.geometries), text, object) for name, text in labels.items()}
         return Features(self.geometries, self.crs, self.columns | texts)
 
-    def take(self, rows: Integers | Mask) -> "Features":
+    def take(self, rows: Integers | Mask) -> Features:
         """Only these rows."""
         return Features(self.geometries[rows], self.crs, {name: values[rows] for name, values in self.columns.items()})
 

@@ -24,7 +24,7 @@ def read_metadata(path: Path, key: str) -> str | None:
     try:
         names = [name for name, geometry in pyogrio.list_layers(path) if geometry]
         metadata = [pyogrio.read_info(path, layer=name)["layer_metadata"] or {} for name in names]
-    except (DataSourceError, DataLayerError):
+    except DataSourceError, DataLayerError:
         return None  # reading its features will say what is wrong
     return next((items[key] for items in metadata if key in items), None)
 

@@ -9,7 +9,7 @@ from rasterio.crs import CRS
 from rasterio.transform import Affine
 from rasterio.windows import Window
 
-Bounds = tuple[float, float, float, float]  # west, south, east, north
+type Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 
 def utm_epsg(longitude: float, latitude: float) -> int:
@@ -35,7 +35,7 @@ class Grid:
     height: int
 
     @classmethod
-    def covering(cls, bounds: Bounds, epsg: int, pixel_m: float) -> "Grid":
+    def covering(cls, bounds: Bounds, epsg: int, pixel_m: float) -> Grid:
         """The smallest grid that holds `bounds`."""
         west, south, east, north = (edge / pixel_m for edge in bounds)
         left = math.floor(west)
@@ -74,15 +74,15 @@ class Grid:
             "height": self.height,
         }
 
-    def part(self, left: int, top: int, width: int, height: int) -> "Grid":
+    def part(self, left: int, top: int, width: int, height: int) -> Grid:
         """A rectangle placed from this one's corner. It may reach outside."""
         return replace(self, left=self.left + left, top=self.top + top, width=width, height=height)
 
-    def grown(self, pixels: int) -> "Grid":
+    def grown(self, pixels: int) -> Grid:
         """With `pixels` more on every side."""
         return self.part(-pixels, -pixels, self.width + 2 * pixels, self.height + 2 * pixels)
 
-    def snapped(self, multiple: int) -> "Grid":
+    def snapped(self, multiple: int) -> Grid:
         """The smallest grid around this one whose edges lie on multiples of `multiple` pixels."""
         left = self.left % multiple
         top = self.top % multiple
@@ -90,7 +90,7 @@ class Grid:
         height = self.height + top
         return self.part(-left, -top, width + -width % multiple, height + -height % multiple)
 
-    def overlap(self, other: "Grid") -> "Grid | None":
+    def overlap(self, other: Grid) -> Grid | None:
         """The pixels that both grids hold, if any."""
         left = max(self.left, other.left)
         top = max(self.top, other.top)
@@ -98,16 +98,16 @@ class Grid:
         height = min(self.top + self.height, other.top + other.height) - top
         return replace(self, left=left, top=top, width=width, height=height) if min(width, height) > 0 else None
 
-    def window_in(self, outer: "Grid") -> Window:
+    def window_in(self, outer: Grid) -> Window:
         """Where this grid lies in a raster on `outer`."""
         return Window(self.left - outer.left, self.top - outer.top, self.width, self.height)
 
-    def slices_in(self, outer: "Grid") -> tuple[slice, slice]:
+    def slices_in(self, outer: Grid) -> tuple[slice, slice]:
         """The rows and columns of this grid in an array on `outer`."""
         top = self.top - outer.top
         left = self.left - outer.left
         return slice(top, top + self.height), slice(left, left + self.width)
 
-    def strips(self, rows: int) -> Iterator["Grid"]:
+    def strips(self, rows: int) -> Iterator[Grid]:
         """The grid from the top down, `rows` at a time."""
         return (self.part(0, top, self.width, min(rows, self.height - top)) for top in range(0, self.height, rows))

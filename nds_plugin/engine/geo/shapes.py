@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from nds_plugin.engine.geo.arrays import Integers
 
-Geometries = NDArray[np.object_]
+type Geometries = NDArray[np.object_]
 PLAIN_CORNERS = 500
 
 

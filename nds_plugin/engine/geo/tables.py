@@ -16,7 +16,7 @@ from nds_plugin.jobs.errors import NdsError
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".ods")
-Rows = Iterator[list[str]]
+type Rows = Iterator[list[str]]
 
 
 def is_table(path: Path) -> bool:

@@ -50,7 +50,7 @@ def bands_in_names(names: Sequence[str], *, are_numbered: bool = True) -> list[B
     has_sentinel_code = any("b8a" in name for name in words)
     positions = range(1, len(names) + 1) if are_numbered and not has_sentinel_code else [0] * len(names)
     own = [_band_in(_without(name, shared), position) for name, position in zip(words, positions, strict=True)]
-    return own if any(own) else list(map(_band_in, words, positions))
+    return own if any(own) else list(map(_band_in, words, positions, strict=True))
 
 
 def other_words(name: str) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from nds_plugin.engine.imagery.samples import spot_values
 from nds_plugin.jobs.bands import Band, typed
 from nds_plugin.jobs.errors import BandOrderError, NdsError
 
-Numbers = dict[Band, int]  # of the bands that are used, counted from 1
+type Numbers = dict[Band, int]  # of the bands that are used, counted from 1
 
 INFRARED = (Band.RED_EDGE, Band.NEAR_INFRARED)
 _BY_TAG = {"rededge": Band.RED_EDGE, "nir": Band.NEAR_INFRARED}

@@ -29,7 +29,7 @@ from nds_plugin.jobs.bands import Encoding
 from nds_plugin.jobs.errors import NdsError
 
 CHUNK_PX = 2**19
-THREADS = min(os.cpu_count() or 1, 4)  # for each flight
+THREADS = min(os.process_cpu_count() or 1, 4)  # for each flight
 STRIP_PX = 8192  # the most rows of pixels in a strip
 STRIP_BINS = 256  # and of bins
 COLOUR_SAMPLES = 50_000
@@ -75,7 +75,7 @@ def _lines_up(source: Source, grid: Grid) -> bool:
     return bool(source.crs == grid.profile["crs"] and is_north_up and is_as_fine)
 
 
-def read_bins(source: Source, bins: Bins, pixel_m: float) -> Generator[tuple[Window, Floats], None, None]:
+def read_bins(source: Source, bins: Bins, pixel_m: float) -> Generator[tuple[Window, Floats]]:
     """Reads a strip at a time: the mean of each band, then the share of the bin that is imagery.
 
     Means count gaps as 0, so they can be averaged again and divided by the share. Of linear values, the square roots

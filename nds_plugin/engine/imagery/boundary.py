@@ -62,7 +62,8 @@ def split_into_parts(features: Features) -> Boundary:
 
 def find_obstacles(features: Features) -> Mask:
     """Which polygons of a layer are obstacles, going by their names."""
-    is_obstacle = np.array(list(map(_names_obstacle, _texts(features, _NAME_COLUMNS), _unexplained(features))), bool)
+    names = _texts(features, _NAME_COLUMNS)
+    is_obstacle = np.array(list(map(_names_obstacle, names, _unexplained(features), strict=True)), bool)
     return np.asarray(is_obstacle & ~is_obstacle.all())
 
 

@@ -11,7 +11,7 @@ from nds_plugin.engine.imagery.band_names import RGB, words_of
 from nds_plugin.engine.imagery.samples import imagery_values
 from nds_plugin.jobs.bands import Band
 
-Order = tuple[Band, ...]
+type Order = tuple[Band, ...]
 
 _LETTERS = {"B": Band.BLUE, "G": Band.GREEN, "R": Band.RED, "E": Band.RED_EDGE, "N": Band.NEAR_INFRARED}
 _PLANET = {4: "BGRN", 8: "-B-G-REN"}

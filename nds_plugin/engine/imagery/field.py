@@ -103,7 +103,7 @@ class FieldPart:
         """The bands that the latest flight has."""
         return self.images[-1].bands
 
-    def latest(self, count: int) -> "FieldPart":
+    def latest(self, count: int) -> FieldPart:
         """The part with only its last `count` flights."""
         return replace(self, images=self.images[-count:])
 

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
-P = ParamSpec("P")
-T = TypeVar("T")
 MOST_ANSWERS = 1000
 _memories: list[dict[str, Any]] = []  # one for each batch under way; its threads share it
 
@@ -21,7 +19,7 @@ def files_taken_as_unchanged() -> Iterator[None]:
         _memories.pop()
 
 
-def once(look: Callable[P, T]) -> Callable[P, T]:
+def once[**P, T](look: Callable[P, T]) -> Callable[P, T]:
     """Marks a function whose answer depends only on its arguments' text and on the files that they name."""
 
     @wraps(look)

@@ -20,7 +20,7 @@ from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.inference.tiles import Tiling
 from nds_plugin.jobs.requests import MAX_FLIGHTS
 
-Answers = list[tuple[Grid, Floats]]
+type Answers = list[tuple[Grid, Floats]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,7 @@ class Correction(nn.Module):
         nn.init.zeros_(self.out.bias)
 
     @classmethod
-    def linear(cls, weights: Tensor, shift: float) -> "Correction":
+    def linear(cls, weights: Tensor, shift: float) -> Correction:
         """The correction that adds `shift` and the weighted sum of the features."""
         with torch.random.fork_rng(devices=[]), torch.no_grad():
             correction = cls(len(weights), channels=1)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from nds_plugin.engine.models.network import StressNet
 from nds_plugin.jobs.codec import encode
 from nds_plugin.records.card import FORMAT_VERSION, Card, read_card, reading_model
+lazy from nds_plugin.engine.models.paper import PaperNet  # timm takes seconds to import
 
 _LESSON = "lesson."
 
@@ -25,16 +26,14 @@ class Model:
     lessons: Mapping[str, Tensor] = field(default_factory=dict)  # Teach's examples, under their stored names
 
     @classmethod
-    def untrained(cls, card: Card, *, pretrained_encoder: bool = False) -> "Model":
+    def untrained(cls, card: Card, *, pretrained_encoder: bool = False) -> Model:
         """The network that `card` describes, with random weights or an ImageNet encoder."""
         if card.paper:
-            from nds_plugin.engine.models.paper import PaperNet  # timm takes seconds to import
-
             return cls(card, PaperNet(card.paper, pretrained_encoder))
         return cls(card, StressNet(card.architecture, len(card.aheads)))
 
     @classmethod
-    def blank(cls, card: Card) -> "Model":
+    def blank(cls, card: Card) -> Model:
         """A model whose weights are about to be replaced. It leaves torch's random state as it was."""
         with torch.random.fork_rng(devices=[]):
             return cls.untrained(card)

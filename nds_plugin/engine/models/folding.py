@@ -8,6 +8,7 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from nds_plugin.engine.models.files import Model
+lazy from nds_plugin.engine.models.shortcuts import take_shortcuts  # timm takes seconds to import
 
 
 def folded(model: Model) -> nn.Module:
@@ -16,8 +17,6 @@ def folded(model: Model) -> nn.Module:
     for module in list(network.modules()):
         _fold_norms(module)
     if model.card.paper:
-        from nds_plugin.engine.models.shortcuts import take_shortcuts  # timm takes seconds to import
-
         take_shortcuts(network, model.card.paper)
     return network.to(memory_format=torch.channels_last)
 

@@ -25,7 +25,7 @@ TYPICAL_GREEN = 0.4  # of white
 IMAGENET_MEAN = 0.45
 IMAGENET_SPREAD = 0.225
 
-Steps = list[Tensor]  # one (batch, channels, rows, columns) for each flight, oldest first
+type Steps = list[Tensor]  # one (batch, channels, rows, columns) for each flight, oldest first
 
 
 class PaperNet(nn.Module):
@@ -73,7 +73,7 @@ class _Parts:
         """`count` U-Nets that share no weights."""
         return nn.ModuleList(self.unet(bands) for _ in range(count))
 
-    def recurrent(self, bands: int, outputs: int = 1) -> "Recurrent":
+    def recurrent(self, bands: int, outputs: int = 1) -> Recurrent:
         """A stack of ConvLSTMs over `bands` channels."""
         return Recurrent((bands, *self.architecture.lstm_channels), outputs)
 

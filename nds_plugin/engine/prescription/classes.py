@@ -29,7 +29,7 @@ class Grading:
     steps: Floats  # between the classes, rising with severity
 
     @classmethod
-    def of(cls, maps: RunMaps, settings: ZoneSettings, marks: Features | None) -> "Grading":
+    def of(cls, maps: RunMaps, settings: ZoneSettings, marks: Features | None) -> Grading:
         """Equal steps over the range of all the run's stress, so that a class means the same in each of its fields."""
         count = settings.class_count
         ends = [DECIDING_SHARE * settings.threshold, 1]

@@ -90,7 +90,7 @@ class Prescription:
         treated = applied.take(applied.columns["rate"] > 0)
         rates, rows = np.unique(treated.columns["rate"], return_inverse=True)
         area_ha = np.bincount(rows, shapely.area(treated.geometries)) / 10_000
-        areas = list(map(RateArea, rates[::-1].tolist(), area_ha[::-1].tolist()))
+        areas = list(map(RateArea, rates[::-1].tolist(), area_ha[::-1].tolist(), strict=True))
         if not self.is_treated.all():
             field_ha = shapely.area(self.zones.geometries).sum() / 10_000
             areas.append(RateArea(0, max(0, float(field_ha - area_ha.sum()))))

@@ -57,7 +57,7 @@ class Tally:
         """The figures so far, with no file yet."""
         means = [None if np.isnan(mean) else float(mean) for mean in self.sufficiency_by_code]
         zone_ha = self.zone_ha.round(4).tolist()
-        classes = list(map(StressClass, self.class_names, zone_ha, means))[FIRST_STRESS:]
+        classes = list(map(StressClass, self.class_names, zone_ha, means, strict=True))[FIRST_STRESS:]
         map_ha = {name: round(pixels * self.pixel_ha, 4) for name, pixels in self.map_px.items()}
         return Zoning(
             file="",

@@ -34,7 +34,7 @@ class Examples:
     unmarked: Tensor  # (pixels, features)
     shares: Tensor  # (marks,): the area of each, over that of the unmarked ground
 
-    def keeping(self, marks: Tensor) -> "Examples":
+    def keeping(self, marks: Tensor) -> Examples:
         """Only the marks for which `marks` is true, with all the unmarked ground."""
         return Examples(self.marked[marks], self.verdicts[marks], self.unmarked, self.shares[marks])
 

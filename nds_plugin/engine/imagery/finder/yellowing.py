@@ -16,7 +16,7 @@ LEAST_YELLOWING = 0.06  # the rise in the mean of log red and log green
 MOST_BLUE = 0.4  # of that rise; soil, light and most other crops raise blue as well
 MOST_VERGE = 0.2  # how far the colour on the border may stray from a blend of its two sides, over their difference
 
-Window = tuple[slice, slice]
+type Window = tuple[slice, slice]
 
 
 def with_yellow_joined(labels: Integers, ground: Ground) -> Integers:
