@@ -44,7 +44,7 @@ class Blocks:
     patch: Integers  # the number of the connected ground that it lies in
 
     @classmethod
-    def of(cls, before: Floats, after: Floats, treated: Mask, check: Mask, pixel_m: float) -> "Blocks":
+    def of(cls, before: Floats, after: Floats, treated: Mask, check: Mask, pixel_m: float) -> Blocks:
         """From the sufficiency of one field's pixels. Only ground that was short counts."""
         is_compared = (before < SHORT_BELOW) & np.isfinite(after)
         rim = 2 * round(RIM_M / pixel_m) + 1

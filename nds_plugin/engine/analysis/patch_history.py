@@ -28,7 +28,7 @@ def statuses(
     Change is judged only between flights that are comparable, as they have the same index.
     """
     local = np.array([_under_surroundings(sufficiency, patches, pixel_m) for sufficiency in season])
-    found = map(partial(_status, is_comparable=np.array(is_comparable)), 1 - means.T, local.T)
+    found = map(partial(_status, is_comparable=np.array(is_comparable)), 1 - means.T, local.T, strict=True)
     return np.array([status.value for status in found], object)
 
 

@@ -27,10 +27,10 @@ class Finder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.first = nn.ModuleList(map(_block, (4, *WIDTHS), WIDTHS))
-        self.second = nn.ModuleList(map(_block, WIDTHS, WIDTHS))
+        self.first = nn.ModuleList(map(_block, (4, *WIDTHS[:-1]), WIDTHS, strict=True))
+        self.second = nn.ModuleList(map(_block, WIDTHS, WIDTHS, strict=True))
         self.narrow = nn.ModuleList(nn.Conv2d(wide, narrow, 1) for narrow, wide in pairwise(WIDTHS))
-        self.merge = nn.ModuleList(map(_block, WIDTHS[:-1], WIDTHS))
+        self.merge = nn.ModuleList(map(_block, WIDTHS[:-1], WIDTHS[:-1], strict=True))
         self.head = nn.Conv2d(WIDTHS[0], 2, 1)
 
     def forward(self, image: Tensor) -> Tensor:

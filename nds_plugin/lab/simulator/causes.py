@@ -9,7 +9,7 @@ from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.lab.simulator.canvas import Canvas, step
 from nds_plugin.lab.simulator.layout import Layout, meander
 
-Cause = Callable[[Canvas, Layout], Floats]
+type Cause = Callable[[Canvas, Layout], Floats]
 
 
 def _strip(canvas: Canvas, along: Floats, across: Floats, width_m: float, length_m: float) -> Floats:

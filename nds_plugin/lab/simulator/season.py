@@ -35,7 +35,7 @@ class Season:
         """(rows, columns): the stress on the day of the latest flight."""
         return np.asarray(self.stressed[-1, 0])
 
-    def without(self, lacking: Sequence[Collection[Band]]) -> "Season":
+    def without(self, lacking: Sequence[Collection[Band]]) -> Season:
         """A season with infrared, as flown by cameras that lack some bands. Those are NaN, flight by flight."""
         is_lacking = np.array([[band in bands for band in SPECTRUM] for bands in lacking])
         return replace(self, images=np.where(is_lacking[..., None, None], np.nan, self.images))

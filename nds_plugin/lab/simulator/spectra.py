@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+lazy import prosail
 
 from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.imagery.colour import GAMMA
@@ -81,8 +82,6 @@ def _stored() -> tuple[Floats, Floats]:
 
 def canopy_spectra(number: int) -> Floats:
     """(losses, wavelengths): what PROSAIL gives for closed canopy `number`, as its leaves lose chlorophyll."""
-    import prosail
-
     rng = np.random.default_rng(number)
     chlorophyll = rng.uniform(42, 65)
     carotenoids = chlorophyll * rng.uniform(0.16, 0.25)
@@ -117,8 +116,6 @@ def canopy_spectra(number: int) -> Floats:
 
 def store_spectra() -> None:
     """Replaces the stored spectra with what PROSAIL gives."""
-    import prosail
-
     canopies = np.array([canopy_spectra(number) for number in range(CANOPIES)], np.float16)
     soils = np.array([prosail.spectral_lib.soil.rsoil1, prosail.spectral_lib.soil.rsoil2], np.float16)
     np.savez_compressed(SPECTRA_FILE, canopies=canopies, soils=soils[:, WAVELENGTHS_NM - 400])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import rasterio
@@ -28,7 +28,6 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import Flight
 from nds_plugin.records.card import Card
 
-T = TypeVar("T")
 RASTERS = (".tif", ".tiff")
 VECTORS = (".gpkg", ".shp", ".geojson", ".kml")
 LEARNING_SHARE = 0.6  # as in the paper
@@ -37,7 +36,7 @@ DATASET_PIXEL_M = 0.5  # it records none, and its crop rows suggest less than th
 _DATASET_LABEL = "nutrient_mask_g0.png"
 _DATASET_BOUNDARY = "bounday_mask.png"  # so spelled
 _DATASET_FLIGHTS = ("image_i2.png", "image_i1.png", "image_i0.png")  # oldest first, going by canopy closure
-Folder = Path | zipfile.Path
+type Folder = Path | zipfile.Path
 
 
 @dataclass(frozen=True)
@@ -140,7 +139,7 @@ def find_fields(places: Sequence[Path]) -> list[Entry]:
 
 
 @dataclass(frozen=True)
-class Split(Generic[T]):
+class Split[T]:
     """The fields of a training run, by what they are for."""
 
     learning: list[T]
@@ -148,7 +147,7 @@ class Split(Generic[T]):
     testing: list[T]
 
 
-def split(fields: Sequence[T], seed: int, *, id_of: Callable[[T], str]) -> Split[T]:
+def split[T](fields: Sequence[T], seed: int, *, id_of: Callable[[T], str]) -> Split[T]:
     """About 60, 20 and 20 in a hundred. A field's group follows from its id and the seed, not from the other fields.
 
     Only where that would leave nothing to learn from is one field moved.

@@ -99,7 +99,7 @@ class Fitting(LightningModule):
 
     def _loader(self, samples: Dataset[Sample], batch: int | None, *, shuffle: bool = False) -> DataLoader[Sample]:
         on_gpu = self.device.type == "cuda"  # a CPU has no cores to spare for drawing crops
-        workers = min(8, (os.cpu_count() or 1) // self.trainer.num_devices) if on_gpu else 0
+        workers = min(8, (os.process_cpu_count() or 1) // self.trainer.num_devices) if on_gpu else 0
         return DataLoader(samples, batch, shuffle=shuffle, num_workers=workers, pin_memory=on_gpu)
 
 

@@ -30,7 +30,7 @@ class Recipe:
         horizon = card.horizon_days[self.ahead]
         return replace(card, paper=self.paper, aheads=(self.ahead,), horizon_days=(horizon,), normalisation=ONE_GAIN)
 
-    def reduced(self) -> "Recipe":
+    def reduced(self) -> Recipe:
         """The recipe made small enough to train in about a minute on one core."""
         small = replace(self, pixel_m=4, crop_px=64, steps=200, simulated_fields=200, simulated_px=128)
         if not self.paper:

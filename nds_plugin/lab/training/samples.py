@@ -27,11 +27,11 @@ class Sample(NamedTuple):
     stress: Tensor  # (flights, horizons, rows, columns), from 0 to 1
     weight: Tensor  # of each of those; 0 where the truth is unknown
 
-    def with_planes(self, change: Callable[[Tensor], Tensor]) -> "Sample":
+    def with_planes(self, change: Callable[[Tensor], Tensor]) -> Sample:
         """The sample with `change` applied to every part that has rows and columns."""
         return Sample(change(self.colour), change(self.valid), self.days, change(self.stress), change(self.weight))
 
-    def flipped(self, rng: np.random.Generator) -> "Sample":
+    def flipped(self, rng: np.random.Generator) -> Sample:
         """The sample, flipped and turned at random, alike for every flight."""
         flips = [axis for axis in (-1, -2) if rng.random() < 0.5]
         transpose = rng.random() < 0.5
@@ -51,7 +51,7 @@ class Field:
     days: tuple[int, ...]
     label: Floats  # (rows, columns): 1 for stress, 0 for none and NaN for unknown
 
-    def window(self, top: int, left: int, size: int) -> "Field":
+    def window(self, top: int, left: int, size: int) -> Field:
         """A square of the field. Ground beyond the field's edges is not valid, and its label unknown."""
         rows = slice(max(top, 0), top + size)
         columns = slice(max(left, 0), left + size)
@@ -67,7 +67,7 @@ class Field:
 
         return Field(cut(self.colour, 0), cut(self.valid, 0), self.days, cut(self.label, np.nan))
 
-    def before(self, ahead: int, flights: int) -> "Field":
+    def before(self, ahead: int, flights: int) -> Field:
         """Exactly `flights` flights, the latest of them `ahead` before the label's."""
         stop = len(self.days) - ahead
         colour = exactly(flights, self.colour[:stop])

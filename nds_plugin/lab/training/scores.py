@@ -31,7 +31,7 @@ class Score:
         self._precision = BinaryAveragePrecision(thresholds=THRESHOLDS, **_OPTIONS)
 
     @staticmethod
-    def pooled(scores: Iterable["Score"]) -> "Score":
+    def pooled(scores: Iterable[Score]) -> Score:
         """The score of the pixels and patches of one or more scores together."""
         remaining = iter(scores)
         total = deepcopy(next(remaining))
