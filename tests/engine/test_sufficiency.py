@@ -231,6 +231,14 @@ def test_a_variety_that_is_far_paler_than_hybrids_differ_is_unsure(paths, tmp_pa
     assert ground("unsure", tmp_path / "run/zones.gpkg").contains(box(170, 215, 240, 245))
 
 
+def test_alternating_hybrids_hide_no_shadow(paths, tmp_path):
+    passes = [box(left, 0, left + 10, 300) for left in range(0, 300, 10)]
+    log = write_shapes(tmp_path / "log.gpkg", passes, Variety=["Dark", "Pale"] * 15)
+    paths = repainted(paths, tmp_path, box(0, 205, 300, 245), [0, 0, np.reshape([-0.7, -0.7, -0.3], (3, 1, 1))])
+    mapped(paths, tmp_path / "run", planting=log)
+    assert np.isnan(sufficiency_under(tmp_path / "run", HEALTHY)[0])
+
+
 def test_a_gap_in_the_planter_log_hides_nothing(paths, tmp_path):
     log = write_shapes(tmp_path / "log.gpkg", [box(0, 0, 300, 300) - box(0, 190, 300, 250)], Variety=["Only"])
     mapped(repainted(paths, tmp_path, box(0, 190, 300, 250), [PALE] * 3), tmp_path / "run", planting=log)
@@ -238,8 +246,8 @@ def test_a_gap_in_the_planter_log_hides_nothing(paths, tmp_path):
 
 
 def test_a_stunted_crop_in_a_photo_reads_short_though_its_blue_has_come_back(paths, tmp_path):
-    mapped(repainted(paths, tmp_path, BLOCK, [np.reshape([0.55, 0.45, 0.4], (3, 1, 1))] * 3), tmp_path / "run")
-    assert sufficiency_under(tmp_path / "run", HEALTHY)[0] < 0.8
+    mapped(repainted(paths, tmp_path, BLOCK, [np.reshape([0.48, 0.4, 0.3], (3, 1, 1))] * 3), tmp_path / "run")
+    assert sufficiency_under(tmp_path / "run", HEALTHY)[0] < 0.85
     assert not ground("healthy", tmp_path / "run/zones.gpkg").intersects(HEALTHY)
 
 
@@ -288,3 +296,11 @@ def test_stress_in_shadow_is_graded_by_the_flight_before(paths, tmp_path):
 def test_a_skipped_pass_that_never_changes_is_stress(strip, colour, is_found, paths, tmp_path):
     run(MapJob(flights(repainted(paths, tmp_path, strip, [np.reshape(colour, (3, 1, 1))] * 3)), tmp_path / "run"))
     assert (ground("stress", tmp_path / "run/zones.gpkg").intersection(strip).area > 0.9 * strip.area) == is_found
+
+
+def test_a_part_beside_one_whose_strip_proves_a_shortage_is_unsure(paled, tmp_path):
+    paths, strip = paled
+    boundary = write_shapes(tmp_path / "parts.gpkg", [box(100, 20, 190, 240), box(190, 20, 270, 240)])
+    mapped(paths, tmp_path / "run", reference=strip, boundary=boundary)
+    assert ground("stress", tmp_path / "run/zones.gpkg").contains(box(155, 200, 180, 230))
+    assert not ground("healthy", tmp_path / "run/zones.gpkg").intersects(box(205, 200, 255, 230))

@@ -1,29 +1,32 @@
 """The index of a part's sunlit crop in each flight, with soil and shadow left out, and seams taken off."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
-from nds_plugin.engine.analysis.light import cast, illumination, shadow, stunting
+from nds_plugin.engine.analysis.light import bridged, illumination, in_one_light
+from nds_plugin.engine.analysis.seams import cast, paleness_of
+from nds_plugin.engine.analysis.soil import LEAST_STUNTING, THIN, bare_soil, stunting
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.imagery.cover import crop_cover
 from nds_plugin.engine.imagery.field import FieldPart, PartImage
 from nds_plugin.engine.imagery.indices import Index, index_for
+from nds_plugin.jobs.requests import MAX_FLIGHTS
 
 SMOOTHING_M = 3
-HALO_M = 50
-PIXELS_AT_ONCE = 2_000_000  # over all the flights
-LEAST_CROP_SHARE = 0.25  # of the ground round a pixel
-# Shares of the part's typical cover. Even a stunted crop has more.
-SOIL_IN_PHOTO = 0.5
-SOIL_IN_INFRARED = 0.25
-THIN = 0.7
-SHADOW_SCALE_M = 10
-CAST_SCALE_M = 36
+HALO_M = 20
+CELL_M = 6  # light is judged in cells of about this side
+PIXELS_AT_ONCE = 1_000_000
+# Of the ground round a pixel. A photo cannot tell the crop in a pixel from the soil that it is mixed with.
+LEAST_CROP_IN_PHOTO = 0.65
+LEAST_CROP_IN_INFRARED = 0.25
+
+_Flight = TypeVar("_Flight")
 
 
 @dataclass(frozen=True)
@@ -31,20 +34,21 @@ class CropIndex:
     """Arrays are (flights, rows, columns), oldest flight first."""
 
     values: Floats  # the smoothed log index, at half precision; NaN where there is no sunlit crop
-    is_shaded: Mask
-    is_thin: Mask  # (rows, columns): in the latest flight, where a poor stand could explain a low index
+    is_shaded: Mask  # or otherwise in a light that hides the crop
+    was_bare: Mask  # (rows, columns): soil among the crop, in any recent flight
+    is_thin: Mask  # likewise: in the latest flight, where a poor stand could explain a low index
     light: Floats  # likewise: the log of the light, at half precision
 
 
 @dataclass(frozen=True)
 class _Look:
-    """What one flight shows of a strip."""
+    """What one flight shows of a part, in whatever light."""
 
-    index: Index
-    colour: Floats
-    valid: Mask
-    is_crop: Mask
-    cover: Floats  # as a share of the part's typical one
+    values: Floats
+    is_bare: Mask
+    is_thin: Mask
+    light: Floats
+    cells: Floats  # the crop's mean colour in each cell, or NaN
 
 
 def index_of(image: PartImage) -> Index:
@@ -56,87 +60,96 @@ def index_of(image: PartImage) -> Index:
 
 
 def crop_index(part: FieldPart) -> CropIndex:
-    """Reads the part a strip at a time."""
+    """Measures each flight, and then allows for its light, which the flights round it help to show."""
     grid = part.grid
+    cell_px = max(1, round(CELL_M / grid.pixel_m))
+    cell_m = cell_px * grid.pixel_m
     values = np.empty((len(part.images), *grid.shape), np.float16)
     is_shaded = np.empty(values.shape, bool)
-    is_thin = np.zeros(grid.shape, bool)
+    was_bare = np.zeros(grid.shape, bool)
+    colours = []
+    for own, image in enumerate(part.images):
+        look = _look(image, grid, cell_px)
+        values[own] = look.values
+        colours.append(bridged(look.cells, cell_m))
+        if own >= len(part.images) - MAX_FLIGHTS:
+            was_bare |= look.is_bare
+
+    photos = {}
+    for own, image in enumerate(part.images):
+        colour, is_hidden = in_one_light(colours[own], image.typical, _beside(colours, own), cell_m)
+        is_shaded[own] = _enlarged(is_hidden, cell_px, grid) > 0.5
+        colour = np.where(is_hidden, np.nan, colour[:3])
+        if index_of(image).is_visible and np.isfinite(colour).any():
+            photos[own] = paleness_of(colour, cell_m), stunting(local_means(colour, 3))
+
+    palenesses = [paleness for paleness, _ in photos.values()]
+    for place, (own, (paleness, stunted)) in enumerate(photos.items()):
+        values[own] += _enlarged(cast(paleness, _beside(palenesses, place)), cell_px, grid)
+        shortfall = _enlarged(stunted, cell_px, grid)
+        np.minimum(values[own], -shortfall, out=values[own], where=shortfall > LEAST_STUNTING)
+    values[is_shaded] = np.nan
+    return CropIndex(values, is_shaded, was_bare, look.is_thin, look.light)
+
+
+def local_means(maps: Floats, size: int) -> Floats:
+    """Of the numbers in the square round each pixel of each map; NaN where the pixel itself is."""
+    is_known = np.isfinite(maps)
+    shares = ndimage.uniform_filter(is_known.astype(np.float32), size, axes=(-2, -1))
+    totals = ndimage.uniform_filter(np.nan_to_num(maps), size, axes=(-2, -1))
+    return np.asarray(totals / np.where(is_known, shares, np.nan))
+
+
+def _look(image: PartImage, grid: Grid, cell_px: int) -> _Look:
+    """Reads the part a strip at a time."""
+    index = index_of(image)
+    least_crop = LEAST_CROP_IN_PHOTO if index.is_visible else LEAST_CROP_IN_INFRARED
+    sigma_px = SMOOTHING_M / grid.pixel_m
+    values = np.empty(grid.shape, np.float16)
     light = np.empty(grid.shape, np.float16)
-    for strip in grid.strips(max(128, PIXELS_AT_ONCE // (grid.width * len(part.images)))):
+    is_thin = np.zeros(grid.shape, bool)
+    is_bare = np.empty(grid.shape, bool)
+    cells = []
+    for strip in grid.strips(cell_px * max(32, PIXELS_AT_ONCE // (grid.width * cell_px))):
         wider = strip.grown(math.ceil(HALO_M / grid.pixel_m)).overlap(grid) or strip
         here = strip.slices_in(grid)
         own = strip.slices_in(wider)
-        looks = [_look(image, wider) for image in part.images]
-        for number, (smoothed, shade) in enumerate(_measure(looks, grid.pixel_m)):
-            values[number][here] = smoothed[own]
-            is_shaded[number][here] = shade[own]
-        latest = looks[-1]
-        light[here] = np.where(latest.valid, illumination(latest.colour), np.nan)[own]
-        if not latest.index.is_visible:
-            is_thin[here] = _gaussian_mean(latest.cover, latest.valid, SMOOTHING_M / grid.pixel_m)[own] < THIN
-    return CropIndex(values, is_shaded, is_thin, light)
+        colour, valid, cover = image.read_with_cover(wider)
+        cover /= crop_cover(image.typical) or 1
+        is_crop = valid & ~bare_soil(colour, cover, valid, is_photo=index.is_visible) & image.shows_crop
+        is_bare[here] = (valid & ~is_crop & image.shows_crop)[own]
+        ground = _blurred(valid, sigma_px)
+        crop = _blurred(is_crop, sigma_px)
+        crop[~valid | (crop < least_crop * ground)] = np.nan
+        values[here] = (_blurred(index.log_of(colour) * is_crop, sigma_px) / crop)[own]
+        light[here] = np.where(valid, illumination(colour), np.nan)[own]
+        if not index.is_visible:
+            is_thin[here] = (valid & (_blurred(cover, sigma_px) < THIN * ground))[own]
+        cells.append(_cell_means(colour[:, *own], (is_crop & np.isfinite(crop))[own], cell_px))
+    return _Look(values, is_bare, is_thin, light, np.concatenate(cells, axis=1))
 
 
-def _look(image: PartImage, area: Grid) -> _Look:
-    colour, valid, cover = image.read_with_cover(area)
-    index = index_of(image)
-    red, *_ = colour
-    cover /= crop_cover(image.typical) or 1
-    # In a photo the best-fed crop is less vivid too, but it is darker.
-    is_soil = valid & ((cover < SOIL_IN_PHOTO) & (red > 0) if index.is_visible else cover < SOIL_IN_INFRARED)
-    # A bare spot has a rim of mixed pixels. The soil between rows has none to spare.
-    is_soil |= ndimage.maximum_filter(ndimage.minimum_filter(is_soil, 3), 5)
-    return _Look(index, colour, valid, valid & ~is_soil & image.shows_crop, cover)
-
-
-def _measure(looks: list[_Look], pixel_m: float) -> Iterator[tuple[Floats, Mask]]:
-    """Each flight's smoothed log index, and its shadow."""
-    near = [_box_mean(look.colour, look.is_crop, SHADOW_SCALE_M / pixel_m) for look in looks]
-    shades = [shadow(near[own], _beside(near, own), pixel_m) & look.valid for own, look in enumerate(looks)]
-    sunlit = [look.is_crop & ~shade for look, shade in zip(looks, shades, strict=True)]
-    photos = [own for own, look in enumerate(looks) if look.index.is_visible and sunlit[own].any()]
-    wide = [_wide_colour(looks[own], sunlit[own], pixel_m) for own in photos if len(photos) > 2]
-    for own, look in enumerate(looks):
-        log_index = look.index.log_of(look.colour)
-        if wide and own in photos:
-            log_index -= look.index.power * cast(wide[photos.index(own)], _beside(wide, photos.index(own)))
-        smoothed = _gaussian_mean(log_index, sunlit[own], SMOOTHING_M / pixel_m)
-        if look.index.is_visible:
-            other = own - 1 if own else 1  # the first flight has none before it
-            shortfall = stunting(near[own], near[other] if other < len(near) else None)
-            smoothed = np.where(smoothed > -shortfall, -shortfall, smoothed)
-        yield np.where(look.valid & ~shades[own], smoothed, np.nan), shades[own]
-
-
-def _wide_colour(look: _Look, sunlit: Mask, pixel_m: float) -> Floats:
-    """Against the crop whose green is typical. The bands' own medians can lie on different sides of a seam."""
-    colour = _box_mean(look.colour[:3], sunlit, CAST_SCALE_M / pixel_m)
-    samples = colour[:, sunlit & np.isfinite(colour[0])][:, ::7]
-    if not samples.size:
-        return colour
-    _, green, _ = np.abs(samples)
-    return np.asarray(colour - np.median(samples[:, green <= np.quantile(green, 0.1)], axis=1)[:, None, None])
-
-
-def _beside(flights: list[Floats], own: int) -> list[Floats]:
+def _beside(flights: list[_Flight], own: int) -> list[_Flight]:
     """The two flights nearest to this one in order, or as many as there are."""
-    first = max(0, min(own - 1, len(flights) - 3))
-    return [flight for number, flight in enumerate(flights[first : first + 3], first) if number != own]
+    numbers = sorted(range(len(flights)), key=lambda number: abs(number - own))
+    return [flights[number] for number in numbers[1:3]]
 
 
-def _gaussian_mean(values: Floats, mask: Mask, sigma_px: float) -> Floats:
-    """Of the pixels in `mask`; NaN where few are near."""
-    share = ndimage.gaussian_filter(mask.astype(np.float32), sigma_px, truncate=3)
-    total = ndimage.gaussian_filter(np.where(mask, values, np.float32(0)), sigma_px, truncate=3)
-    return np.asarray(total / np.where(share >= LEAST_CROP_SHARE, share, np.float32(np.nan)))
+def _blurred(values: Floats | Mask, sigma_px: float) -> Floats:
+    return np.asarray(ndimage.gaussian_filter(values, sigma_px, output=np.float32, truncate=3))
 
 
-def _box_mean(colour: Floats, mask: Mask, side_px: float) -> Floats:
-    """Of each band, over the pixels in `mask`; NaN where there are none to speak of."""
-    size = round(side_px) | 1
-    share = ndimage.uniform_filter(mask.astype(np.float32), size)
-    share[share < 0.1] = np.nan
-    means = np.full_like(colour, np.nan)
-    for band in np.flatnonzero(~np.isnan(colour[:, 0, 0])):
-        means[band] = ndimage.uniform_filter(colour[band] * mask, size) / share
-    return means
+def _cell_means(colour: Floats, mask: Mask, cell_px: int) -> Floats:
+    """Of each band, over the pixels in `mask`; NaN in a cell that has none."""
+    totals = np.concatenate([colour * mask, mask[None]])
+    for axis in (1, 2):
+        totals = np.add.reduceat(totals, range(0, totals.shape[axis], cell_px), axis)
+    counts = totals[-1]
+    return np.asarray(totals[:-1] / np.where(counts > 0, counts, np.nan))
+
+
+def _enlarged(cells: Floats | Mask, cell_px: int, grid: Grid) -> Floats:
+    """From cells to the pixels of `grid`, smoothly."""
+    box = (0, 0, grid.width / cell_px, grid.height / cell_px)
+    picture = Image.fromarray(cells.astype(np.float32))
+    return np.asarray(picture.resize((grid.width, grid.height), Image.Resampling.BILINEAR, box))

@@ -1,4 +1,4 @@
-"""Telling light from crop: shadow, and the seams and colour casts of a photo mosaic.
+"""Ground that a flight's light hides: cloud shadow, a patch of sun on a shadowed field, and thin cloud.
 
 Colours are logs against the part's typical one, with the bands of `SPECTRUM` first, and NaN where they are not known.
 """
@@ -9,35 +9,61 @@ import numpy as np
 from scipy import ndimage
 
 from nds_plugin.engine.geo.arrays import Floats, Mask
+from nds_plugin.engine.geo.labels import wide_parts
 
-DARK = -0.22  # in green
-VERY_DARK = -0.45  # a camera's black level bends the hue of such shadow
-STILL_DARK = -0.1
+DIM = -0.12  # in green
+DARK = -0.25
+VERY_DARK = -0.5  # a camera's black level bends the hue of such shadow
 SHADOW_UNTOUCHED = -0.12  # in NIR or else blue, which chlorophyll hardly changes
 SHADOW_RED_PER_GREEN = 0.83  # shadow darkens red as much as green, and a well-fed crop does not
-LEAST_SHADOW_M = 14
-PENUMBRA_M = 8
-# For each unit that blue over green falls, a shortage brightens red and green by over 0.8, and blue by under 0.7.
-SHORTFALL_PER_YELLOW = 1.25
-BLUE_PER_SHORTFALL = 0.7
-BRIGHT_ONCE = 0.28  # in green
-BRIGHT_TWICE = 0.1
-SHORTFALL_PER_GREEN = 0.9
+SKYLIT_BLUE_PER_GREEN = 0.5  # where blue falls by more, the shade is mild enough to be taken off as a seam is
+SKYLIT_BLUENESS = 0.9  # blue over green, in absolute terms
+SUNLIT_GREEN = 0.38  # over crop in shadow
+SUNLIT_BLUE = 0.17
+SOIL_RED_PER_GREEN = 1.1
+LEAST_SUNLIT_SHARE = 0.2  # with less, it is the shadow that is measured
+HAZE = 0.12  # in blue over NIR
+HAZE_INFRARED = -0.02
+LEAST_WIDTH_M = 18
+PENUMBRA_M = 30
+WIDEST_GAP_M = 42
+LOOKS = 3
 
 
-def shadow(colour: Floats, others: Sequence[Floats], pixel_m: float) -> Mask:
-    """Dark, skylit ground and its penumbra; but not ground that the flights round this one all show about as dark."""
-    red, green, _, _, infrared = colour
-    shade = (green < DARK) & (illumination(colour) < SHADOW_UNTOUCHED)
-    shade &= ~np.isnan(infrared) | (red < SHADOW_RED_PER_GREEN * green) | (green < VERY_DARK)
-    if others and shade.any():
-        lightest = np.fmax.reduce([other_green for _, other_green, *_ in others])
-        shade &= ~((lightest < STILL_DARK) & (green > lightest + DARK))
-    if not shade.any():
-        return np.asarray(shade)
-    least = round(LEAST_SHADOW_M / pixel_m) | 1
-    cores = ndimage.minimum_filter(shade, least)
-    return np.asarray(ndimage.maximum_filter(cores, least + 2 * round(PENUMBRA_M / pixel_m)))
+def in_one_light(colour: Floats, typical: Floats, others: Sequence[Floats], pixel_m: float) -> tuple[Floats, Mask]:
+    """A flight's `colour` against the crop that is to be measured, and the ground that lies in another light.
+
+    `typical` is the colour that it was against, and the `others` are the flights round this one.
+    """
+    width = round(LEAST_WIDTH_M / pixel_m)
+    is_known = np.isfinite(colour[1])
+    other_greens = [green for _, green, *_ in others]
+    is_passing = ~_is_lasting(-colour[1], [-green for green in other_greens])
+    sunlit = wide_parts(_is_sunlit(colour, typical) & is_passing, width)
+    hidden = ndimage.binary_propagation(sunlit, mask=colour[1] > -DIM)
+    if hidden.sum() > LEAST_SUNLIT_SHARE * is_known.sum():
+        colour = _against(colour, hidden)
+        hidden[:] = False
+    hidden |= wide_parts(_is_haze(colour), width)
+    # Under broken cloud the typical colour is half in shadow, and each look leaves a more sunlit one for the next.
+    for _ in range(LOOKS):
+        _, green, *_ = colour
+        shadow = wide_parts(_is_shadow(colour) & ~_is_lasting(green, other_greens), width)
+        hidden |= ndimage.binary_dilation(shadow, iterations=max(1, round(PENUMBRA_M / pixel_m)), mask=green < DIM)
+        if not shadow.any() or hidden[is_known].all():
+            break
+        colour = _against(colour, is_known & ~hidden)
+    return colour, ndimage.binary_dilation(hidden)
+
+
+def bridged(colour: Floats, pixel_m: float) -> Floats:
+    """`colour` with its narrow gaps filled from the crop nearby. Light runs on across another hybrid's passes."""
+    is_gap = np.isnan(colour[1])
+    if is_gap.all():
+        return colour
+    nearest = ndimage.distance_transform_edt(is_gap, return_distances=False, return_indices=True)
+    is_wide = wide_parts(is_gap, round(WIDEST_GAP_M / pixel_m))
+    return np.asarray(np.where(is_wide, np.nan, colour[:, *nearest]))
 
 
 def illumination(colour: Floats) -> Floats:
@@ -46,50 +72,33 @@ def illumination(colour: Floats) -> Floats:
     return np.asarray(np.where(np.isnan(infrared), blue, infrared))
 
 
-def cast(colour: Floats, others: Sequence[Floats]) -> Floats:
-    """How much of a photo's log blue over green is only its light, given two other flights of the same ground.
-
-    Light differs from flight to flight, and so does a shortage. What sets this flight apart from the middle one of
-    the three is believed as far as it has a shortage's hue. Colours are red, green and blue, widely smoothed.
-    """
-    flights = np.array([colour, *others])
-    _, greens, blues = flights.swapaxes(0, 1)
-    paleness = greens - blues
-    usual = _middle(paleness)
-    # The flight, or the pair of them, that shows the ground as it usually is.
-    distance = np.nan_to_num(np.abs(paleness - usual), nan=np.inf)
-    is_usual = distance <= distance.min(axis=0) + 1e-6
-    usual_colour = np.where(is_usual[:, None], flights, 0).sum(axis=0) / is_usual.sum(axis=0)
-    red, green, blue = colour - usual_colour
-    shortfall = green - blue
-    by_yellow = SHORTFALL_PER_YELLOW * (red + green) / 2
-    by_blue = 2 * shortfall - blue / BLUE_PER_SHORTFALL
-    believed = least_agreed(least_agreed(shortfall, by_yellow), by_blue)
-    # Two flights can share a cast by chance, and that must not be put on the third.
-    return np.asarray(np.nan_to_num(-least_agreed(shortfall - believed, paleness[0])))
+def _against(colour: Floats, ground: Mask) -> Floats:
+    return np.asarray(colour - np.median(colour[:, ground], axis=1)[:, None, None])
 
 
-def stunting(colour: Floats, before: Floats | None) -> Floats:
-    """The least shortfall that a photo's brightness shows, or NaN.
-
-    Soil shows through a stunted crop and brings its blue back, so blue over green would read the worst ground as well.
-    Light brightens too, but less, and seldom the same ground in two flights running.
-    """
-    _, green, *_ = colour
-    excess = green - BRIGHT_ONCE
-    if before is not None:
-        excess = np.fmax(excess, np.minimum(green, before[1]) - BRIGHT_TWICE)
-    return np.where(excess > 0, SHORTFALL_PER_GREEN * excess, np.nan)
+def _is_sunlit(colour: Floats, typical: Floats) -> Mask:
+    """Far brighter than a typical colour that is as blue as shadow. Such ground would read short."""
+    red, green, blue, *_ = colour
+    _, typical_green, typical_blue, *_ = typical
+    is_bright = (green > SUNLIT_GREEN) & (blue > SUNLIT_BLUE)
+    is_sunny = (red > SHADOW_RED_PER_GREEN * green) & (red < SOIL_RED_PER_GREEN * green)
+    return np.asarray(is_bright & is_sunny & (typical_blue > SKYLIT_BLUENESS * typical_green))
 
 
-def least_agreed(first: Floats, second: Floats) -> Floats:
-    """The one that is nearer to 0, or 0 where their signs differ."""
-    return np.asarray(np.clip(first, np.minimum(second, 0), np.maximum(second, 0)))
+def _is_shadow(colour: Floats) -> Mask:
+    red, green, blue, _, infrared = colour
+    is_skylit = (red < SHADOW_RED_PER_GREEN * green) & (blue > SKYLIT_BLUE_PER_GREEN * green)
+    is_dark = (green < DARK) & (illumination(colour) < SHADOW_UNTOUCHED)
+    return np.asarray(is_dark & (is_skylit | (green < VERY_DARK) | ~np.isnan(infrared)))
 
 
-def _middle(values: Floats) -> Floats:
-    """The median of up to three planes, leaving out NaN. numpy's own is far slower."""
-    low = np.fmin.reduce(values)
-    high = np.fmax.reduce(values)
-    total = values.sum(axis=0)
-    return np.asarray(np.where(np.isnan(total), (low + high) / 2, total - low - high))
+def _is_lasting(green: Floats, others: Sequence[Floats]) -> Mask:
+    """Whether the other flights all show the ground about as dark, as they do a dark variety."""
+    lightest = np.fmax.reduce([np.full_like(green, np.nan), *others])
+    return np.asarray((lightest < DIM) & (green > lightest + DARK))
+
+
+def _is_haze(colour: Floats) -> Mask:
+    """Haze adds most to the darkest band. So does the soil of a thin stand, but that takes from NIR."""
+    _, green, blue, _, infrared = colour
+    return np.asarray((blue > green) & (blue > infrared + HAZE) & (infrared > HAZE_INFRARED))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from nds_plugin.agronomy.severity import SHORT_BELOW
-from nds_plugin.engine.analysis.light import least_agreed
+from nds_plugin.engine.analysis.seams import least_agreed
 from nds_plugin.engine.analysis.stress_map import label_means
 from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
 from nds_plugin.jobs.measurement import Status

@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 
 from nds_plugin.agronomy.severity import SHORT_BELOW
-from nds_plugin.engine.analysis.crop_index import CropIndex
+from nds_plugin.engine.analysis.crop_index import CropIndex, local_means
 from nds_plugin.engine.analysis.light import SHADOW_UNTOUCHED
-from nds_plugin.engine.geo.arrays import Floats
+from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.geo.vectors import rasterize_on
 from nds_plugin.jobs.measurement import SufficiencyNotice
@@ -19,6 +19,8 @@ from nds_plugin.jobs.requests import MAX_FLIGHTS
 
 SAMPLED_PX = 250_000
 BEST_SHARE = 0.3  # of the crop
+BEST_SCALE_M = 36  # chosen pixel by pixel, the best of a grainy picture would be its grain
+BARE_PENALTY = 0.3  # a late or thin stand is not the best crop, though its soil makes a photo bluer
 STRIP_RIM_M = 3  # which is mixed with the crop beside it
 BESIDE_M = (8, 40)  # near enough to lie in the same light
 LEAST_STRIP_M2 = 60
@@ -46,8 +48,9 @@ class Levels:
 def find_levels(index: CropIndex, grid: Grid, strip: shapely.Geometry | None) -> Levels:
     """From a part's `index`, and its N-rich `strip` if it has one."""
     step = math.ceil(math.sqrt(grid.width * grid.height / SAMPLED_PX))
-    samples = index.values[:, ::step, ::step].reshape(len(index.values), -1).astype(np.float32)
-    best = _best_crop(samples)
+    maps = index.values[:, ::step, ::step].astype(np.float32)
+    samples = maps.reshape(len(maps), -1)
+    best = _best_crop(maps, index.was_bare[::step, ::step], step * grid.pixel_m)
     if strip is None:
         return Levels(best)
     near, far = BESIDE_M
@@ -68,7 +71,7 @@ def find_levels(index: CropIndex, grid: Grid, strip: shapely.Geometry | None) ->
     # By the greener side, since a strip along the edge of a darker variety is greener than one side only.
     contrasts = np.exp(_quantiles(beside, 0.75) - _quantiles(within, 0.75))[shown]
     own_light, light_beside = (_quantiles(_samples_under(index.light[None], grid, ground), 0.5) for ground in grounds)
-    is_hidden = last < len(own) - 1
+    is_hidden = bool(last < len(own) - 1)
     shortage, notice = _judged(contrasts, is_hidden, is_shaded=bool(own_light - light_beside < SHADOW_UNTOUCHED))
     return Levels(levels, float(beside_strip[last]), shortage, notice)
 
@@ -87,12 +90,16 @@ def _judged(contrasts: Floats, is_hidden: bool, is_shaded: bool) -> tuple[Shorta
     return Shortage.POSSIBLE, SufficiencyNotice.SHORT_ONCE()
 
 
-def _best_crop(samples: Floats) -> Floats:
+def _best_crop(maps: Floats, was_bare: Mask, pixel_m: float) -> Floats:
     """It is chosen by its worst showing in the recent flights, so that no one flight's light can set the level."""
-    recent = samples[-MAX_FLIGHTS:]
+    samples = maps.reshape(len(maps), -1)
+    showings = maps[-MAX_FLIGHTS:] - BARE_PENALTY * was_bare
+    recent = local_means(showings, round(BEST_SCALE_M / pixel_m) | 1).reshape(len(showings), -1)
     lasting = np.fmin.reduce(recent - _quantiles(recent, 0.9)[:, None])
-    (least,) = _quantiles(lasting[None], 1 - BEST_SHARE)
-    levels = _quantiles(samples[:, lasting >= least], 0.5)
+    # Of the ground that each flight shows. What a shadow hid has no bad showing, and would leave only its rim as best.
+    shown = np.where(np.isnan(samples), np.nan, lasting)
+    is_best = shown >= _quantiles(shown, 1 - BEST_SHARE)[:, None]
+    levels = _quantiles(np.where(is_best, samples, np.nan), 0.5)
     # The best crop of today may have been bare, hidden or late in another flight.
     return np.asarray(np.fmax(levels, _quantiles(samples, 0.5)))
 

@@ -68,7 +68,7 @@ def measure(
     beside = [part.levels.beside_strip for part in parts if part.levels.beside_strip]
     reference = Reference.STRIP if beside else Reference.EACH_PART if len(parts) > 1 else Reference.BEST_CROP
     pairs = list(zip(stack.parts, parts, strict=True))
-    pale = [*(part.pale for part in parts), _pale_varieties(stack, pairs)]
+    pale = [*(part.pale for part in parts), _pale_parts(stack, pairs)]
     return Measurement(
         Sufficiency(tuple(readings), reference, round(min(beside), 3) if beside else None),
         Features(np.concatenate(pale), CRS(stack.grid.epsg), {}),
@@ -100,7 +100,7 @@ def _measure_part(
     index = crop_index(part)
     is_photo = index_of(part.images[-1]).is_visible
     levels = find_levels(index, part.grid, _strip_in(part, strips))
-    latest = np.full(part.grid.shape, np.nan, np.float32)
+    latest: Floats = np.full(part.grid.shape, np.nan, np.float32)
     before = latest
     sums = {}
     for day, values, level, is_shaded in zip(part.days, index.values, levels.by_flight, index.is_shaded, strict=True):
@@ -127,8 +127,8 @@ def _strip_in(part: FieldPart, strips: shapely.Geometry | None) -> shapely.Geome
     return None if own.is_empty or is_sliver else own
 
 
-def _pale_varieties(stack: ImageStack, pairs: list[tuple[FieldPart, _PartMeasurement]]) -> Geometries:
-    """Those whose own reference is so far under another's in the same field that the whole of them may be short."""
+def _pale_parts(stack: ImageStack, pairs: list[tuple[FieldPart, _PartMeasurement]]) -> Geometries:
+    """Those that may be short all over: far paler than another of their field, or than an N-rich strip next door."""
     images = [part.images[-1] for part, _ in pairs]
     typical = [index_of(image).log_of(np.log(image.typical)) for image in images]
     levels = np.add(typical, [measured.levels.by_flight[-1] for _, measured in pairs])
@@ -138,6 +138,10 @@ def _pale_varieties(stack: ImageStack, pairs: list[tuple[FieldPart, _PartMeasure
         is_within = shapely.intersects(outline, shapely.point_on_surface(shapes))
         best = np.fmax.reduce(levels[is_within], initial=-np.inf)
         is_pale |= is_within & (levels < best + np.log(PALEST_VARIETY))
+    has_no_strip = np.array([measured.levels.beside_strip is None for _, measured in pairs])
+    for shape, level, (_, measured) in zip(shapes, levels, pairs, strict=True):
+        if measured.levels.shortage == Shortage.PROVED:
+            is_pale |= has_no_strip & shapely.dwithin(shapes, shape, SLIVER_M) & (levels < level + np.log(SHORT_BELOW))
     return np.asarray(shapes[is_pale])
 
 
