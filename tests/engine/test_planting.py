@@ -96,7 +96,8 @@ TABLES = {
 
 
 @pytest.mark.parametrize("form", TABLES)
-def test_a_log_that_was_saved_as_a_table(form, tmp_path):
+def test_a_log_that_was_saved_as_a_table(form, tmp_path, monkeypatch):
+    monkeypatch.setattr("locale.getpreferredencoding", lambda *_: "cp1252")  # as on Windows, outside UTF-8 mode
     encoding, lines = TABLES[form]
     (tmp_path / "log.csv").write_text("\n".join(lines), encoding=encoding)
     assert hectares(read_planting(tmp_path / "log.csv")) == {"Früh": 1.15, "Late": 2.3}

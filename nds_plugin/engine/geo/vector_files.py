@@ -174,8 +174,8 @@ def _read_layer(
 
 
 def _read_in_true_encoding(file: Path, layer: str, columns: list[str] | None) -> Any:
-    """What a shapefile declares is often wrong, while text that is valid as UTF-8 is hardly ever anything else."""
-    likely = ("UTF-8", None, "cp1252") if file.suffix.lower() == ".shp" else (None, "cp1252")
+    """A table declares none and a shapefile often the wrong one, while valid UTF-8 is hardly ever anything else."""
+    likely = ("UTF-8", None, "cp1252") if file.suffix.lower() in (".shp", ".csv", ".tsv") else (None, "cp1252")
     # A GeoPackage's stored count of rows can be too low, and pyogrio stops there. A filter has them counted afresh.
     where = "1 = 1" if file.suffix.lower() == ".gpkg" else None
     read = partial(pyogrio.raw.read, vector_address(file), layer=layer, columns=columns, where=where, force_2d=True)
