@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -25,8 +24,6 @@ PIXELS_AT_ONCE = 1_000_000
 # Of the ground round a pixel. A photo cannot tell the crop in a pixel from the soil that it is mixed with.
 LEAST_CROP_IN_PHOTO = 0.65
 LEAST_CROP_IN_INFRARED = 0.25
-
-_Flight = TypeVar("_Flight")
 
 
 @dataclass(frozen=True)
@@ -129,7 +126,7 @@ def _look(image: PartImage, grid: Grid, cell_px: int) -> _Look:
     return _Look(values, is_bare, is_thin, light, np.concatenate(cells, axis=1))
 
 
-def _beside(flights: list[_Flight], own: int) -> list[_Flight]:
+def _beside[T](flights: list[T], own: int) -> list[T]:
     """The two flights nearest to this one in order, or as many as there are."""
     numbers = sorted(range(len(flights)), key=lambda number: abs(number - own))
     return [flights[number] for number in numbers[1:3]]
