@@ -239,6 +239,15 @@ def test_alternating_hybrids_hide_no_shadow(paths, tmp_path):
     assert np.isnan(sufficiency_under(tmp_path / "run", HEALTHY)[0])
 
 
+def test_alternating_hybrids_hide_no_stress(paths, tmp_path):
+    passes = [box(left, 0, left + 10, 300) for left in range(0, 300, 10)]
+    log = write_shapes(tmp_path / "log.gpkg", passes, Variety=["Dark", "Pale"] * 15)
+    alone = mapped(paths, tmp_path / "alone", model=None).zoning
+    paths = repainted(paths, tmp_path, shapely.union_all(passes[1::2]), [0.1 * STRESS_HUE] * 3)
+    split = mapped(paths, tmp_path / "split", model=None, planting=log).zoning
+    assert split.stressed_ha == pytest.approx(alone.stressed_ha, rel=0.05)
+
+
 def test_a_gap_in_the_planter_log_hides_nothing(paths, tmp_path):
     log = write_shapes(tmp_path / "log.gpkg", [box(0, 0, 300, 300) - box(0, 190, 300, 250)], Variety=["Only"])
     mapped(repainted(paths, tmp_path, box(0, 190, 300, 250), [PALE] * 3), tmp_path / "run", planting=log)

@@ -98,6 +98,14 @@ class Grid:
         height = min(self.top + self.height, other.top + other.height) - top
         return replace(self, left=left, top=top, width=width, height=height) if min(width, height) > 0 else None
 
+    def joined(self, other: Grid) -> Grid:
+        """The smallest grid that holds both."""
+        left = min(self.left, other.left)
+        top = min(self.top, other.top)
+        width = max(self.left + self.width, other.left + other.width) - left
+        height = max(self.top + self.height, other.top + other.height) - top
+        return replace(self, left=left, top=top, width=width, height=height)
+
     def window_in(self, outer: Grid) -> Window:
         """Where this grid lies in a raster on `outer`."""
         return Window(self.left - outer.left, self.top - outer.top, self.width, self.height)

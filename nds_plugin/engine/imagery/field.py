@@ -15,6 +15,7 @@ from nds_plugin.engine.imagery import quality
 from nds_plugin.engine.imagery.boundary import SMALLEST_FIELD_HA
 from nds_plugin.engine.imagery.colour import relative_colour
 from nds_plugin.engine.imagery.cover import LEAST_CROP_COVER, crop_cover
+from nds_plugin.engine.imagery.plots import NARROWEST_M
 from nds_plugin.engine.imagery.resample import Resampled
 from nds_plugin.jobs.bands import Band, Encoding
 from nds_plugin.jobs.errors import NdsError
@@ -146,6 +147,27 @@ def measure_part(outline: shapely.Geometry, flights: Sequence[AlignedImage], nor
         quality.require_likely_bands(image.typical, image.bands, image.aligned.name, may_be_bare=image is not last)
     quality.require_green_crop(last.typical, latest.name)
     return FieldPart(grid, images, normalisation)
+
+
+def interleaved(parts: Sequence[FieldPart]) -> list[list[FieldPart]]:
+    """`parts` in groups: each alone, except a split planter's hybrids, which show only slices of a patch."""
+    groups: list[list[FieldPart]] = []
+    for part in parts:
+        group = next((group for group in groups if any(_alternate(part, other) for other in group)), None)
+        if group:
+            group.append(part)
+        else:
+            groups.append([part])
+    return groups
+
+
+def _alternate(first: FieldPart, second: FieldPart) -> bool:
+    """Whether they have the same flights, and a long edge in common for their size, as passes have."""
+    if first.days != second.days or not first.grid.overlap(second.grid):
+        return False
+    smaller, larger = sorted((part.images[-1].outline for part in (first, second)), key=shapely.area)
+    rim = larger.buffer(first.grid.pixel_m, quad_segs=1)
+    return bool((smaller.boundary & rim).length * NARROWEST_M > smaller.area)
 
 
 def _part_image(flight: AlignedImage, outline: shapely.Geometry, grid: Grid) -> PartImage | None:

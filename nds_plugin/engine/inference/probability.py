@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from itertools import groupby, islice
 from operator import call
 from pathlib import Path
@@ -14,7 +14,7 @@ import numpy as np
 from nds_plugin.engine.analysis.rasters import writing_map
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
-from nds_plugin.engine.imagery.field import FieldPart
+from nds_plugin.engine.imagery.field import FieldPart, interleaved
 from nds_plugin.engine.inference.inputs import network_input, part_reader
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.inference.tiles import Tiling
@@ -39,7 +39,7 @@ def write_probability(
 
     `horizon` numbers the model's output, and `report` is given the share that is done.
     """
-    scenes = [_scene_of(part.latest(MAX_FLIGHTS), runner) for part in parts]
+    scenes = [_scene_of(group, runner) for group in interleaved([part.latest(MAX_FLIGHTS) for part in parts])]
     with writing_map(path, grid, ["probability"]) as canvas:
         for strip, values in _strips(scenes, runner, horizon, report):
             canvas.paste(strip, values.clip(0, 1))
@@ -63,8 +63,19 @@ def whole_map(runner: Runner, colour: Floats, valid: Mask, days: Sequence[int], 
     return whole[:rows, :columns]
 
 
-def _scene_of(part: FieldPart, runner: Runner) -> _Scene:
-    return _Scene(runner.tiling(part.grid), part_reader(part, runner.card), part.days)
+def _scene_of(parts: list[FieldPart], runner: Runner) -> _Scene:
+    """Parts that have the same flights, each against its own colour, in one picture."""
+    first_reader, *other_readers = (part_reader(part, runner.card) for part in parts)
+
+    def read(area: Grid) -> tuple[Floats, Mask]:
+        colour, valid = first_reader(area)
+        for reader in other_readers:
+            own_colour, own_valid = reader(area)
+            np.copyto(colour, own_colour, where=own_valid[:, None])
+            valid |= own_valid
+        return colour, valid
+
+    return _Scene(runner.tiling(reduce(Grid.joined, (part.grid for part in parts))), read, parts[0].days)
 
 
 def _strips(
