@@ -67,6 +67,12 @@ def test_a_shadow_on_most_of_the_field_does_not_make_the_sunlit_crop_short(count
     assert under(SOUTH_CROP)[0] == pytest.approx(1, abs=0.02)
 
 
+def test_nor_does_it_under_a_camera_whose_shadows_are_not_blue(paths, field, tmp_path):
+    warm = repainted(paths, tmp_path, box(-10, -10, 310, 310), [shift(0, 0, -0.25)] * 3)
+    shaded = repainted(warm, tmp_path, NORTH, [0, 0, shift(-0.7, -0.7, -0.36)])
+    assert measured(shaded, tmp_path, field / "boundary.gpkg")(SOUTH_CROP)[0] == pytest.approx(1, abs=0.02)
+
+
 def test_the_rim_of_a_wide_shadow_does_not_set_the_reference(paths, field, tmp_path):
     rim = repainted(paths, tmp_path, box(0, 0, 300, 145), [0, 0, shift(-0.1, -0.1, -0.02)])
     shaded = repainted(rim, tmp_path, box(0, 0, 300, 115), [0, 0, shift(-0.7, -0.7, -0.3)])

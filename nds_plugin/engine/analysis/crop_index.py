@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from nds_plugin.engine.analysis.light import bridged, illumination, in_one_light
+from nds_plugin.engine.analysis.light import bridged, illumination, in_one_light, may_be_overcast
 from nds_plugin.engine.analysis.seams import cast, paleness_of
 from nds_plugin.engine.analysis.soil import LEAST_STUNTING, THIN, bare_soil, stunting
 from nds_plugin.engine.geo.arrays import Floats, Mask
@@ -73,8 +73,10 @@ def crop_index(part: FieldPart) -> CropIndex:
             was_bare |= look.is_bare
 
     photos = {}
+    typicals = [image.typical for image in part.images]
     for own, image in enumerate(part.images):
-        colour, is_hidden = in_one_light(colours[own], image.typical, _beside(colours, own), cell_m)
+        is_overcast = may_be_overcast(image.typical, _beside(typicals, own))
+        colour, is_hidden = in_one_light(colours[own], _beside(colours, own), cell_m, is_overcast=is_overcast)
         is_shaded[own] = _enlarged(is_hidden, cell_px, grid) > 0.5
         colour = np.where(is_hidden, np.nan, colour[:3])
         if index_of(image).is_visible and np.isfinite(colour).any():

@@ -18,6 +18,7 @@ SHADOW_UNTOUCHED = -0.12  # in NIR or else blue, which chlorophyll hardly change
 SHADOW_RED_PER_GREEN = 0.83  # shadow darkens red as much as green, and a well-fed crop does not
 SKYLIT_BLUE_PER_GREEN = 0.5  # where blue falls by more, the shade is mild enough to be taken off as a seam is
 SKYLIT_BLUENESS = 0.9  # blue over green, in absolute terms
+SKYLIT_RISE = 1.3  # of that, from another flight: a shortage lowers it, and real flights in sun differ by less
 SUNLIT_GREEN = 0.38  # over crop in shadow
 SUNLIT_BLUE = 0.17
 SOIL_RED_PER_GREEN = 1.1
@@ -30,16 +31,22 @@ WIDEST_GAP_M = 42
 LOOKS = 3
 
 
-def in_one_light(colour: Floats, typical: Floats, others: Sequence[Floats], pixel_m: float) -> tuple[Floats, Mask]:
+def may_be_overcast(typical: Floats, others: Sequence[Floats]) -> bool:
+    """Whether a flight's `typical` colour is as blue as shadow: in itself, or beside those of the flights round it."""
+    own, *usual = (blue / green for _, green, blue, *_ in (typical, *others))
+    return bool(own > SKYLIT_BLUENESS or any(own > SKYLIT_RISE * other for other in usual))
+
+
+def in_one_light(colour: Floats, others: Sequence[Floats], pixel_m: float, *, is_overcast: bool) -> tuple[Floats, Mask]:
     """A flight's `colour` against the crop that is to be measured, and the ground that lies in another light.
 
-    `typical` is the colour that it was against, and the `others` are the flights round this one.
+    The `others` are the flights round this one. Only on a flight that `is_overcast` is bright ground taken for sun.
     """
     width = round(LEAST_WIDTH_M / pixel_m)
     is_known = np.isfinite(colour[1])
     other_greens = [green for _, green, *_ in others]
     is_passing = ~_is_lasting(-colour[1], [-green for green in other_greens])
-    sunlit = wide_parts(_is_sunlit(colour, typical) & is_passing, width)
+    sunlit = wide_parts(_is_sunlit(colour) & is_passing & is_overcast, width)
     hidden = ndimage.binary_propagation(sunlit, mask=colour[1] > -DIM)
     if hidden.sum() > LEAST_SUNLIT_SHARE * is_known.sum():
         colour = _against(colour, hidden)
@@ -76,13 +83,12 @@ def _against(colour: Floats, ground: Mask) -> Floats:
     return np.asarray(colour - np.median(colour[:, ground], axis=1)[:, None, None])
 
 
-def _is_sunlit(colour: Floats, typical: Floats) -> Mask:
-    """Far brighter than a typical colour that is as blue as shadow. Such ground would read short."""
+def _is_sunlit(colour: Floats) -> Mask:
+    """Far brighter than the typical colour, in the hue of sunlight. Such ground would read short."""
     red, green, blue, *_ = colour
-    _, typical_green, typical_blue, *_ = typical
     is_bright = (green > SUNLIT_GREEN) & (blue > SUNLIT_BLUE)
     is_sunny = (red > SHADOW_RED_PER_GREEN * green) & (red < SOIL_RED_PER_GREEN * green)
-    return np.asarray(is_bright & is_sunny & (typical_blue > SKYLIT_BLUENESS * typical_green))
+    return np.asarray(is_bright & is_sunny)
 
 
 def _is_shadow(colour: Floats) -> Mask:
