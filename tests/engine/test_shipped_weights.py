@@ -81,7 +81,7 @@ def test_they_find_the_strip_in_the_datasets_own_pictures(real_data):
 def test_they_look_no_further_than_the_tiles_overlap(shift):
     """So tiles match one pass over the whole field, wherever their origin lies."""
     model = load_model(SHIPPED_MODEL)
-    field = season_field(simulate(10, size=1152, pixel_m=2), model.card)
+    field = season_field(simulate(12, size=1152, pixel_m=2), model.card)
     colour = np.pad(field.colour, [(0, 0), (0, 0), (shift, 0), (shift, 0)])
     valid = np.pad(field.valid, [(0, 0), (shift, 0), (shift, 0)])
     with torch.no_grad():
