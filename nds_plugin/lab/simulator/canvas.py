@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from nds_plugin.engine.geo.arrays import Floats
 
+RED = 0
 GREEN = 1
 BLUE = 2
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nds_plugin.engine.geo.arrays import Floats
-from nds_plugin.lab.simulator.canvas import BLUE, Canvas, step
+from nds_plugin.lab.simulator.canvas import BLUE, RED, Canvas, step
 from nds_plugin.lab.simulator.layout import Layout
 
 DEEP_SHADOW = 0.3
@@ -17,8 +17,9 @@ def shading(canvas: Canvas) -> Floats:
 
 
 def _direct_sun(canvas: Canvas) -> Floats:
-    """Shade is lit by the blue sky alone, so more or less sun changes blue least, as stress does."""
+    """Shade is lit by the blue sky alone, so more or less sun changes blue least, as stress does, and red most."""
     hue = shading(canvas)
+    hue[RED] = canvas.between(0.95, 1.3)
     hue[BLUE] = canvas.between(0.2, 0.9)
     return hue
 

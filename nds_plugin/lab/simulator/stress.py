@@ -71,9 +71,9 @@ def _outbreak(canvas: Canvas, cause: Cause, shape: Floats) -> Outbreak:
 
 def _course(canvas: Canvas) -> tuple[float, float]:
     """An outbreak's `half_day` and `pace_days`."""
-    match canvas.rng.choice(["growing", "sudden", "lasting", "fading"], p=[0.57, 0.23, 0.15, 0.05]):
+    match canvas.rng.choice(["growing", "sudden", "lasting", "fading"], p=[0.52, 0.3, 0.13, 0.05]):
         case "sudden":  # as after heavy rain: it shows on little but the latest flight
-            return canvas.between(-14, 2), canvas.log_between(2, 7)
+            return canvas.between(-11, -1), canvas.log_between(1, 5)
         case "lasting":
             return -200, 10
         case "fading":  # as after a side-dressing
