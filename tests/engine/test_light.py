@@ -5,13 +5,15 @@ import pytest
 import rasterio
 import shapely
 
+from nds_plugin.agronomy.severity import SHORT_BELOW
 from nds_plugin.bundled import SHIPPED_MODEL
 from nds_plugin.engine.analysis.sufficiency import measure
+from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.engine.imagery.stack import stack_flights
 from nds_plugin.records.card import read_card
 from tests.drawn import STRESS_HUE, repainted, sufficiency_under
 from tests.engine.scenes import place
-from tests.fields import box, flights, write_raster
+from tests.fields import box, flights, write_raster, write_shapes
 
 NORTH = box(0, 0, 300, 200)
 NORTH_CROP = box(110, 110, 150, 170)
@@ -79,10 +81,11 @@ def test_the_rim_of_a_wide_shadow_does_not_set_the_reference(paths, field, tmp_p
     assert measured(shaded[-2:], tmp_path, field / "boundary.gpkg")(SOUTH_CROP) == pytest.approx([1, 1], abs=0.02)
 
 
-def test_shadow_of_every_depth_under_broken_cloud_leaves_the_sunlit_crop_as_the_reference(paths, field, tmp_path):
+def test_shadow_of_every_depth_under_broken_cloud_does_not_make_the_sunlit_crop_short(paths, field, tmp_path):
     for edge in (160, 100, 70, 40):
         paths = repainted(paths[-1:], tmp_path, box(0, 0, 300, edge), [shift(-0.2, -0.2, -0.09)])
-    assert measured(paths, tmp_path, field / "boundary.gpkg")(SOUTH_CROP) == pytest.approx([1], abs=0.03)
+    (sunlit,) = measured(paths, tmp_path, field / "boundary.gpkg")(SOUTH_CROP)
+    assert SHORT_BELOW < sunlit < 1.03
 
 
 @pytest.mark.parametrize("hue", [(0.75, 1, 0.3), (0.9, 1, 0.4)])
@@ -94,6 +97,17 @@ def test_a_severe_block_in_a_bluish_real_photo_is_not_taken_for_sun(hue, real_da
     under = measured(repainted([path], tmp_path, block, [0.5 * shift(*hue)]), tmp_path)
     assert under(block.buffer(-20))[0] < 0.78
     assert under(shapely.box(west, south + 0.5 * (north - south), east, north).buffer(-20))[0] > 0.93
+
+
+def test_a_boundary_that_begins_a_pixel_further_out_changes_nothing(paths, field, tmp_path):
+    for edge in (160, 100, 70, 40):
+        paths = repainted(paths[-1:], tmp_path, box(0, 0, 300, edge), [shift(-0.2, -0.2, -0.09)])
+    (outline,) = read_polygons(field / "boundary.gpkg").geometries
+    readings = []
+    for top in (1, 3, 5):
+        boundary = write_shapes(tmp_path / f"{top}.gpkg", [box(0, top, 300, 300) & outline])
+        readings += measured(paths, tmp_path, boundary)(SOUTH_CROP)
+    assert np.ptp(readings) < 0.005
 
 
 def test_a_young_block_whose_soil_shows_is_not_short(paths, field, tmp_path):

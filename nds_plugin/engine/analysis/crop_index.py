@@ -58,8 +58,8 @@ def index_of(image: PartImage) -> Index:
 
 def crop_index(part: FieldPart) -> CropIndex:
     """Measures each flight, and then allows for its light, which the flights round it help to show."""
-    grid = part.grid
-    cell_px = max(1, round(CELL_M / grid.pixel_m))
+    cell_px = max(1, round(CELL_M / part.grid.pixel_m))
+    grid = part.grid.snapped(cell_px)  # so that cells fall on the same ground, wherever the outline begins
     cell_m = cell_px * grid.pixel_m
     values = np.empty((len(part.images), *grid.shape), np.float16)
     is_shaded = np.empty(values.shape, bool)
@@ -88,7 +88,8 @@ def crop_index(part: FieldPart) -> CropIndex:
         shortfall = _enlarged(stunted, cell_px, grid)
         np.minimum(values[own], -shortfall, out=values[own], where=shortfall > LEAST_STUNTING)
     values[is_shaded] = np.nan
-    return CropIndex(values, is_shaded, was_bare, look.is_thin, look.light)
+    maps = values, is_shaded, was_bare, look.is_thin, look.light
+    return CropIndex(*(planes[..., *part.grid.slices_in(grid)] for planes in maps))
 
 
 def local_means(maps: Floats, size: int) -> Floats:
