@@ -88,8 +88,8 @@ def crop_index(part: FieldPart) -> CropIndex:
         shortfall = _enlarged(stunted, cell_px, grid)
         np.minimum(values[own], -shortfall, out=values[own], where=shortfall > LEAST_STUNTING)
     values[is_shaded] = np.nan
-    maps = values, is_shaded, was_bare, look.is_thin, look.light
-    return CropIndex(*(planes[..., *part.grid.slices_in(grid)] for planes in maps))
+    here = part.grid.slices_in(grid)
+    return CropIndex(values[:, *here], is_shaded[:, *here], was_bare[here], look.is_thin[here], look.light[here])
 
 
 def local_means(maps: Floats, size: int) -> Floats:
