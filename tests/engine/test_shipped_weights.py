@@ -62,6 +62,17 @@ def test_wider_or_stronger_stress_never_gives_less(seed, lacking):
         assert (strong >= 0.95 * mild).all()  # an edge can move by a pixel
 
 
+@pytest.mark.parametrize("green", [0.2, 0.45])
+def test_they_find_a_patch_that_only_the_latest_flight_shows(green):
+    rng = np.random.default_rng(0)
+    valid = np.ones((3, 192, 192), bool)
+    light = rng.normal(0, 0.03, (3, 1, 192, 192)) + ndimage.gaussian_filter(rng.normal(0, 0.4, (192, 192)), 5)
+    field = Field(np.repeat(light, 3, axis=1), valid, (-24, -12, 0), label=np.zeros((192, 192)))
+    where = round_patch(valid[-1], 2, width_m=80)
+    painted = paint(field, where, green * np.outer((0, 0, 1), (0.65, 1, 0.2)), 2)
+    assert flagged(loaded(SHIPPED_MODEL, "cpu"), painted)[where].mean() > 0.8
+
+
 def test_the_card_gives_their_scores_on_the_real_fields(real_data):
     card = SHIPPED_CARD.read_text(encoding="utf-8")
     assert read_card(SHIPPED_MODEL).name in card.splitlines()[0]

@@ -1,4 +1,4 @@
-"""Skipped passes. One that never changes looks to the network like a pass of another variety, so it is measured."""
+"""Skipped passes. A network can take a narrow one that never changes for another variety, so they are measured too."""
 
 import numpy as np
 import shapely
