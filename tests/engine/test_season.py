@@ -70,7 +70,7 @@ def test_a_run_measures_every_flight_and_the_model_sees_the_last_three(paths, tm
 @pytest.mark.parametrize("greening", [0, 0.15])
 def test_treated_ground_is_compared_with_its_check_strip(greening, paths, tmp_path, capsys):
     home = tmp_path / "North"
-    run(MapJob(flights(paths), home / "first", field=home))
+    run(MapJob(flights(paths), home / "first", field=home, model=FROZEN_MODEL))  # a smaller patch gives no interval
     assert nds("zones", home / "first", "--rate", 100, "--unit", "L/ha", "--check-strips", 1) == 0
     assert nds("export", home / "first/zones_2.gpkg", "--out", tmp_path / "stick") == 0
     treated = ground("stress", home / "first/zones_2.gpkg")
