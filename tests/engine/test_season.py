@@ -12,7 +12,7 @@ from nds_plugin.engine.geo.vectors import read_polygons
 from nds_plugin.engine.pipeline import run
 from nds_plugin.jobs.requests import MapJob
 from nds_plugin.records.run import read_run
-from tests.drawn import FROZEN_MODEL, STRESS_HUE, repainted
+from tests.drawn import FLIGHTS, FROZEN_MODEL, STRESS_HUE, repainted
 from tests.engine.command import nds
 from tests.fields import box, flights, ground, spot, write_notes
 
@@ -70,7 +70,9 @@ def test_a_run_measures_every_flight_and_the_model_sees_the_last_three(paths, tm
 @pytest.mark.parametrize("greening", [0, 0.15])
 def test_treated_ground_is_compared_with_its_check_strip(greening, paths, tmp_path, capsys):
     home = tmp_path / "North"
-    run(MapJob(flights(paths), home / "first", field=home, model=FROZEN_MODEL))  # a smaller patch gives no interval
+    wide_patch = spot(185, 235).buffer(58)  # the drawn ones leave too little beside a strip for an interval
+    paths = repainted(paths, tmp_path, wide_patch, [share * 0.26 * STRESS_HUE for share in FLIGHTS.values()])
+    run(MapJob(flights(paths), home / "first", field=home))
     assert nds("zones", home / "first", "--rate", 100, "--unit", "L/ha", "--check-strips", 1) == 0
     assert nds("export", home / "first/zones_2.gpkg", "--out", tmp_path / "stick") == 0
     treated = ground("stress", home / "first/zones_2.gpkg")
