@@ -39,7 +39,7 @@ class Origin:
 
 def find_origin(zones: Features, *copies: Path) -> Origin:
     """Of `zones`, which were read from the first of `copies`; any others are files that they were copied from."""
-    named = {Path(str(text)) for text in zones.columns.get(ORIGINAL_COLUMN, ()) if text}
+    named = {Path(str(text)) for text in set(zones.columns.get(ORIGINAL_COLUMN, ())) if text}
     places = [*copies, *named] if len(named) == 1 else list(copies)
     record = next(filter(None, map(_read_record, places)), None)
     if record:
