@@ -27,6 +27,15 @@ def detection_scores(folder):
     return labelled_trials(Entry(folder), SHIPPED_MODEL)[0].scores()
 
 
+def even_field(seed, lacking):
+    """Three flights of healthy crop in uneven light, without the bands that are numbered in `lacking`."""
+    rng = np.random.default_rng(seed)
+    light = rng.normal(0, 0.03, (3, 1, 192, 192)) + ndimage.gaussian_filter(rng.normal(0, 0.4, (192, 192)), 5)
+    colour = np.repeat(light, 5, axis=1)
+    colour[:, lacking] = np.nan
+    return Field(colour, np.ones((3, 192, 192), bool), (-24, -12, 0), label=np.zeros((192, 192)))
+
+
 def test_they_find_the_drawn_field_that_the_tests_of_plumbing_map(field, detected):
     with rasterio.open(detected / "probability.tif") as dataset:
         truth = Entry(field).unpack(detected, read_card(SHIPPED_MODEL)).truth(dataset.profile)
@@ -42,12 +51,8 @@ def test_they_beat_the_index_on_the_sample_field(tmp_path):
 @pytest.mark.parametrize(("seed", "lacking"), [(0, [3, 4]), (1, [3, 4]), (2, [2]), (3, [])])
 def test_wider_or_stronger_stress_never_gives_less(seed, lacking):
     """For photos, a camera without blue, and one with five bands."""
-    rng = np.random.default_rng(seed)
-    valid = np.ones((3, 192, 192), bool)
-    light = rng.normal(0, 0.03, (3, 1, 192, 192)) + ndimage.gaussian_filter(rng.normal(0, 0.4, (192, 192)), 5)
-    colour = np.repeat(light, 5, axis=1)
-    colour[:, lacking] = np.nan
-    field = Field(colour, valid, (-24, -12, 0), label=np.zeros((192, 192)))
+    field = even_field(seed, lacking)
+    valid = field.valid
     shift = np.outer((0.55, 0.8, 1), (0.16, 0.25, 0.04, 0.13, -0.02))
     runner = loaded(SHIPPED_MODEL, "cpu")
     patches = [round_patch(valid[-1], 2, width_m=width) for width in (40, 120, 250)]
@@ -64,11 +69,8 @@ def test_wider_or_stronger_stress_never_gives_less(seed, lacking):
 
 @pytest.mark.parametrize("green", [0.2, 0.45])
 def test_they_find_a_patch_that_only_the_latest_flight_shows(green):
-    rng = np.random.default_rng(0)
-    valid = np.ones((3, 192, 192), bool)
-    light = rng.normal(0, 0.03, (3, 1, 192, 192)) + ndimage.gaussian_filter(rng.normal(0, 0.4, (192, 192)), 5)
-    field = Field(np.repeat(light, 3, axis=1), valid, (-24, -12, 0), label=np.zeros((192, 192)))
-    where = round_patch(valid[-1], 2, width_m=80)
+    field = even_field(0, lacking=[3, 4])
+    where = round_patch(field.valid[-1], 2, width_m=80)
     painted = paint(field, where, green * np.outer((0, 0, 1), (0.65, 1, 0.2)), 2)
     assert flagged(loaded(SHIPPED_MODEL, "cpu"), painted)[where].mean() > 0.8
 
