@@ -11,7 +11,7 @@ from nds_plugin.agronomy.causes import is_seasonal
 from nds_plugin.agronomy.coverage import JUDGED_SHARE, is_judged
 from nds_plugin.agronomy.seasons import Visit
 from nds_plugin.layers.inputs import layer_file
-from nds_plugin.layers.runs import stamp_of
+from nds_plugin.records.disk import stamp_of
 from nds_plugin.records.run import patches_of, unsure_of
 
 Row = dict[str, Any]
@@ -37,7 +37,7 @@ class Mark:
         """How much ground it shares with the patch."""
         may_meet = self.shape.boundingBoxIntersects(patch.shape)
         meets = may_meet and self._prepared.intersects(patch.shape.constGet())
-        return float(self.shape.intersection(patch.shape).area()) if meets else 0
+        return _shared_area(bytes(self.shape.asWkb()), bytes(patch.shape.asWkb())) if meets else 0
 
     @cached_property
     def _prepared(self) -> QgsGeometryEngine:
@@ -81,6 +81,15 @@ def marks_on(patch: Patch, marks: list[Mark]) -> list[tuple[Mark, float]]:
     """The marks that may lie on the patch, each with the share of it that it covers."""
     near = [mark for mark in marks if mark.shape.boundingBoxIntersects(patch.shape)]
     return [(mark, mark.area_on(patch) / patch.shape.area()) for mark in near]
+
+
+@lru_cache(maxsize=256)  # a click changes one mark, and the table asks about them all
+def _shared_area(one_wkb: bytes, other_wkb: bytes) -> float:
+    one = QgsGeometry()
+    one.fromWkb(one_wkb)
+    other = QgsGeometry()
+    other.fromWkb(other_wkb)
+    return float(one.intersection(other).area())
 
 
 def _is_answered(block: Patch, marks: list[Mark]) -> bool:

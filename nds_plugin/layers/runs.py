@@ -18,6 +18,7 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.results import Run, Zoning
 from nds_plugin.jobs.zoning import numbered_classes
 from nds_plugin.layers.inputs import fingerprint, layer_file
+from nds_plugin.records.disk import stamp_of
 from nds_plugin.records.field import Field, field_of
 from nds_plugin.records.run import RUN_FILE, RunFolder, migrated_zoning, read_run
 
@@ -125,15 +126,6 @@ def successor_of(folder: Path) -> Path:
             if bool(other.ahead) == bool(run.ahead) and (other.flights[-1].date or datetime.date.min) >= flown:
                 return folder if other.id == run.id else other_folder
     return folder
-
-
-def stamp_of(path: Path) -> tuple[int, ...] | None:
-    """What changes when a file does, for the key of a cache."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def all_zones() -> list[QgsVectorLayer]:

@@ -37,6 +37,15 @@ def require_space(folder: Path, size_bytes: int) -> None:
         )
 
 
+def stamp_of(path: Path) -> tuple[int, ...] | None:
+    """What changes when a file does, for the key of a cache."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 def patiently(move: Callable[[Path], object], target: Path) -> None:
     """Calls `move(target)`, and waits out an antivirus program or OneDrive that is reading the new file."""
     deadline = time.monotonic() + PATIENCE_S

@@ -1,7 +1,10 @@
 """Each shortcut gives what the long way does."""
 
 import os
+import shutil
+import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -13,18 +16,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.geo.vectors import intersecting
+from nds_plugin.engine.geo.vectors import intersecting, read_features
 from nds_plugin.engine.imagery import cache, resample
 from nds_plugin.engine.inference.probability import whole_map
 from nds_plugin.engine.inference.runner import Runner
 from nds_plugin.engine.models.convlstm import ConvLSTM
 from nds_plugin.engine.models.files import load_model
 from nds_plugin.engine.pipeline import run
-from nds_plugin.jobs.requests import InspectJob
+from nds_plugin.jobs.requests import InspectJob, ZonesJob
+from nds_plugin.jobs.zoning import ZoneSettings
 from nds_plugin.lab.simulator.season import simulate
 from nds_plugin.lab.training.samples import season_field
 from tests.engine.scenes import photo, stacked
-from tests.fields import box, flights, write_shapes
+from tests.fields import box, flights, write_probability, write_shapes
 
 
 @pytest.fixture
@@ -75,6 +79,34 @@ def test_the_cache_is_bounded_but_spares_what_is_needed(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 55)
     cache.trim(tmp_path, needed=[entries[8]])
     assert sorted(tmp_path.iterdir()) == [*entries[:5], entries[8]]
+
+
+@pytest.mark.parametrize("journal", ["DELETE", "WAL"])
+def test_a_geopackage_that_has_been_edited_is_read_afresh(journal, tmp_path):
+    path = write_shapes(tmp_path / "marks.gpkg", [box(0, 0, 9, 9), box(20, 0, 29, 9)], stress=[1, 0])
+    with closing(sqlite3.connect(path, isolation_level=None)) as editor:
+        editor.execute(f"PRAGMA journal_mode = {journal}")
+        read_features(path).columns["stress"][:] = 7
+        assert read_features(path).columns["stress"].tolist() == [1, 0]
+        editor.execute("DELETE FROM marks WHERE stress = 1")
+        assert read_features(path).columns["stress"].tolist() == [0]
+
+
+def test_zones_do_not_depend_on_what_was_drawn_before(tmp_path):
+    def drawn(folder, **settings):
+        zoning = run(ZonesJob(folder, ZoneSettings(**settings)))
+        files = (folder / zoning.file, folder / "patches" / zoning.file)
+        return [shapely.to_wkb(read_features(file).geometries).tolist() for file in files]
+
+    ramp = np.linspace(0, 1, 120) * np.ones((150, 1))
+    used = tmp_path / "used"
+    used.mkdir()
+    first = drawn(write_probability(used, ramp), threshold=0.4)
+    mirrored = drawn(write_probability(used, ramp[:, ::-1]), threshold=0.4)
+    assert mirrored != first
+    turned = drawn(used, threshold=0.7, heading_deg=30)
+    assert mirrored == drawn(shutil.copytree(used, tmp_path / "one"), threshold=0.4)
+    assert turned == drawn(shutil.copytree(used, tmp_path / "other"), threshold=0.7, heading_deg=30)
 
 
 def test_the_fused_gates_are_the_textbook_convlstm():

@@ -1,10 +1,12 @@
 """What a later flight changes about a mark: a shortage can be cured, and another variety can run short."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import shapely
+from pyproj import CRS
 
 from nds_plugin.agronomy.causes import ANOTHER_VARIETY
 from nds_plugin.agronomy.severity import SHORT_BELOW
@@ -14,6 +16,7 @@ from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.engine.geo.vectors import Features, polygonize, rasterize_mask
 from nds_plugin.engine.imagery.source import opened
 from nds_plugin.jobs.notices import FieldNotice, Notice
+from nds_plugin.records.disk import stamp_of
 from nds_plugin.records.run import SUFFICIENCY_FILE, RunFolder
 
 LEAST_RECOVERY = 0.05  # in sufficiency, which is more than a photo's light explains
@@ -24,9 +27,7 @@ def as_measured(marks: Features, run: RunFolder) -> tuple[Features, list[Notice]
     path = run.path / SUFFICIENCY_FILE
     if "flown" not in marks.columns or not path.exists():
         return marks, []
-    with opened(path, str(path)) as dataset:
-        dates = list(dataset.descriptions)
-        crs = dataset.crs
+    dates, crs = _dates_and_crs(path, stamp_of(path))
     is_older = np.isin(marks.columns["flown"].astype(str), dates[1:])
     is_confirmed = marks.columns["stress"] == 1
     rows = np.flatnonzero(is_older & (is_confirmed | (marks.columns["cause"] == ANOTHER_VARIETY)))
@@ -43,6 +44,12 @@ def as_measured(marks: Features, run: RunFolder) -> tuple[Features, list[Notice]
         if size := float(np.sum(shapely.area(before) - shapely.area(shapes[rows[changed]]))) / 10_000:
             notices.append(kind(size=size))
     return Features(shapes, marks.crs, marks.columns).take(~shapely.is_empty(shapes)), notices
+
+
+@lru_cache(maxsize=1)
+def _dates_and_crs(path: Path, stamp: object) -> tuple[tuple[str, ...], CRS]:
+    with opened(path, str(path)) as dataset:
+        return dataset.descriptions, CRS(dataset.crs)
 
 
 def _rows(marks: Features) -> Iterator[tuple[shapely.Geometry, str, int]]:

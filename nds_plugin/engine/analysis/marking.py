@@ -15,7 +15,7 @@ from nds_plugin.engine.analysis.note_columns import read_verdicts
 from nds_plugin.engine.analysis.notes import Notes, ScoutNote, read_notes
 from nds_plugin.engine.analysis.points import NO_PATCH, POINT_RADIUS_M, REACH_M, is_large, patches_at
 from nds_plugin.engine.analysis.stops import SPECK_HA, numbered_patches
-from nds_plugin.engine.analysis.stress_map import RunMaps
+from nds_plugin.engine.analysis.stress_map import RunMaps, maps_of
 from nds_plugin.engine.geo.arrays import Mask
 from nds_plugin.engine.geo.vectors import Features, Geometries
 from nds_plugin.jobs.errors import NdsError
@@ -38,7 +38,7 @@ class _Change:
 def mark(job: MarkJob) -> Marking:
     """Adds a scout's notes to the run's field, or removes the marks that they touch."""
     run = RunFolder.open(job.out)
-    maps = RunMaps(run.path)
+    maps = maps_of(run.path)
     field = field_of(run)
     notes = _on_field(read_notes(job, run, field), maps)
     if notes.run.id != run.id:
@@ -96,7 +96,7 @@ def _add(job: MarkJob, notes: Notes, field: Field, earlier: Features) -> _Change
     # Nothing is refused from here on, so a refusal leaves the field as it was.
     kept, missing = _keep(findings, notes, field)
     marks = rules.overlaid(earlier, new)
-    is_marked = shapely.intersects(shapely.union_all(marks.geometries), shapely.centroid(features.geometries))
+    is_marked = shapely.intersects(marks.geometries[:, None], shapely.centroid(features.geometries)).any(axis=0)
     if not job.drawn:  # the dock has shown the patch
         notices += _on_large_patches(judged, patches, numbered_patches(notes.run, job.zones), marks)
     notices += _remarks(findings, is_overruled, is_marked, missing)

@@ -115,8 +115,12 @@ def joined(*sets: Features) -> Features:
 
 def ground_of(marks: Features, stress: bool) -> shapely.Geometry:
     """All that is confirmed, or all that is ruled out. Where marks overlap, ruling out wins."""
-    ruled_out = shapely.union_all(marks.geometries[marks.columns["stress"] == 0])
-    return shapely.union_all(marks.geometries[marks.columns["stress"] == 1]) - ruled_out if stress else ruled_out
+    ruled_out = shapely.disjoint_subset_union_all(marks.geometries[marks.columns["stress"] == 0])
+    return (
+        shapely.disjoint_subset_union_all(marks.geometries[marks.columns["stress"] == 1]) - ruled_out
+        if stress
+        else ruled_out
+    )
 
 
 def digests(marks: Features, *columns: str) -> list[str]:

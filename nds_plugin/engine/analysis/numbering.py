@@ -1,5 +1,6 @@
 """Patch numbers that last: a patch takes the number that the same ground had before."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +48,7 @@ def _read(path: Path, like: Features) -> Features:
 def _match(patches: Geometries, known: Features) -> Integers:
     """The most alike are paired first, so a patch that splits or merges leaves its number to its main part."""
     ids = np.zeros(len(patches), int)
-    reach = shapely.buffer(shapely.simplify(known.geometries, 1), REACH_M, quad_segs=1)
+    reach = np.array(list(map(_reach, known.geometries)), object)
     new, old = intersecting(patches, reach)
     shared = shapely.area(shapely.intersection(patches[new], reach[old]))
     likeness = shared / (shapely.area(patches[new]) + shapely.area(reach[old]) - shared)
@@ -59,6 +60,11 @@ def _match(patches: Geometries, known: Features) -> Integers:
     is_new = ids == 0
     ids[is_new] = known.columns["id"].max(initial=0) + 1 + np.arange(is_new.sum())
     return ids
+
+
+@lru_cache(maxsize=1000)  # the field's list hardly changes from one threshold to the next
+def _reach(patch: shapely.Geometry) -> shapely.Geometry:
+    return patch.simplify(1).buffer(REACH_M, quad_segs=1)
 
 
 def _with_ids(patches: Features, ids: Integers) -> Features:

@@ -36,6 +36,7 @@ def grounds_in(patch: shapely.Geometry, points: Geometries, is_whole: Mask, earl
 
     A point that `is_whole` stands for a verdict on the patch itself, however large that is.
     """
+    earlier = earlier[shapely.intersects(patch, earlier)]
     anchors = shapely.get_point(shapely.shortest_line(points, patch), 1)
     grounds = np.full(len(points), patch)
     if is_large(patch, points):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,12 +12,13 @@ from pyproj import CRS
 from rasterio.features import geometry_window
 from rasterio.transform import Affine
 
-from nds_plugin.engine.analysis.marks import no_marks
-from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
+from nds_plugin.engine.geo.arrays import Floats, Integers, Mask, read_only
+from nds_plugin.engine.geo.vector_files import edit_log_of
 from nds_plugin.engine.geo.vectors import Features, Geometries, polygonize, rasterize_mask, read_features, read_polygons
 from nds_plugin.engine.imagery.source import opened
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MAX_FLIGHTS
+from nds_plugin.records.disk import stamp_of
 from nds_plugin.records.run import FIELD_FILE, PALE_FILE, PROBABILITY_FILE, SUFFICIENCY_FILE
 
 
@@ -54,6 +55,16 @@ class StressMap:
         """The pixels that `shapes` cover."""
         return rasterize_mask(shapes, self.probability.shape, self.transform)
 
+    def with_marks(self, marks: Features) -> StressMap:
+        """With what scouts found in place of the model's answer."""
+        is_stress = marks.columns["stress"] == 1
+        ruled_out = self.inside & self.under(marks.geometries[~is_stress])
+        confirmed = self.inside & ~ruled_out & self.under(marks.geometries[is_stress])
+        probability = self.probability.copy()
+        probability[confirmed] = 1
+        probability[ruled_out] = 0
+        return replace(self, probability=probability, confirmed=confirmed, ruled_out=ruled_out)
+
 
 class RunMaps:
     """The fields of a run folder. Without a field file, all that was seen is field."""
@@ -73,44 +84,22 @@ class RunMaps:
         self.sufficiency_path = run / SUFFICIENCY_FILE
         self.is_measured = self.sufficiency_path.exists()
         self.pale = read_features(run / PALE_FILE).geometries if (run / PALE_FILE).exists() else np.array([], object)
-        # One job goes over the fields several times, and most runs have only one.
-        self._read_round = lru_cache(maxsize=3)(read_round)
 
     def read(self, marks: Features | None = None) -> Iterator[StressMap]:
         """One field at a time, with `marks` in place of the model's answer."""
         for field in self.fields:
-            yield self._read(field, marks or no_marks(self.crs))
+            stress = _unmarked(self, field)
+            yield stress.with_marks(marks) if marks else stress
 
     def season(self, field: shapely.Geometry) -> Floats:
         """The sufficiency (flights, rows, columns) on the pixels of that field's `StressMap`, latest first."""
-        values, _ = self._read_round(self.sufficiency_path, field, None)
-        return values
+        return _season(self, field)
 
-    def _read(self, field: shapely.Geometry, marks: Features) -> StressMap:
-        stored, transform = self._read_round(self.path, field, 1)
-        values = stored.copy()
-        sufficiency = np.full_like(values, np.nan)
-        if self.is_measured:
-            for flight in self.season(field)[:MAX_FLIGHTS]:
-                np.copyto(sufficiency, flight, where=np.isnan(sufficiency))
-        inside = rasterize_mask([field], values.shape, transform)
-        is_stress = marks.columns["stress"] == 1
-        ruled_out = inside & rasterize_mask(marks.geometries[~is_stress], values.shape, transform)
-        confirmed = inside & ~ruled_out & rasterize_mask(marks.geometries[is_stress], values.shape, transform)
-        values[~inside] = np.nan
-        values[confirmed] = 1
-        values[ruled_out] = 0
-        return StressMap(
-            field=field,
-            probability=values,
-            sufficiency=sufficiency,
-            pale=inside & rasterize_mask(self.pale, values.shape, transform),
-            inside=inside,
-            confirmed=confirmed,
-            ruled_out=ruled_out,
-            transform=transform,
-            crs=self.crs,
-        )
+
+def maps_of(run: Path) -> RunMaps:
+    """The same maps as the last job had, with all that it read of them, unless their files have changed."""
+    files = [run / name for name in (PROBABILITY_FILE, SUFFICIENCY_FILE, FIELD_FILE, PALE_FILE)]
+    return _last_maps(run, tuple(map(stamp_of, [*files, *map(edit_log_of, files)])))
 
 
 def label_means(values: Floats, labels: Integers, count: int) -> Floats:
@@ -128,3 +117,36 @@ def read_round(path: Path, shape: shapely.Geometry, band: int | None) -> tuple[F
         overhangs = window != window.crop(dataset.height, dataset.width)  # which takes several times as long to read
         values = dataset.read(band, window=window, boundless=overhangs, masked=True, out_dtype="float32")
         return values.filled(np.nan), dataset.window_transform(window)
+
+
+@lru_cache(maxsize=1)
+def _last_maps(run: Path, stamps: object) -> RunMaps:
+    return RunMaps(run)
+
+
+@lru_cache(maxsize=1)  # a job goes over the fields several times, and most runs have only one
+def _unmarked(maps: RunMaps, field: shapely.Geometry) -> StressMap:
+    probability, transform = read_round(maps.path, field, 1)
+    sufficiency = np.full_like(probability, np.nan)
+    if maps.is_measured:
+        for flight in maps.season(field)[:MAX_FLIGHTS]:
+            np.copyto(sufficiency, flight, where=np.isnan(sufficiency))
+    inside = rasterize_mask([field], probability.shape, transform)
+    probability[~inside] = np.nan
+    return StressMap(
+        field=field,
+        probability=read_only(probability),
+        sufficiency=read_only(sufficiency),
+        pale=read_only(inside & rasterize_mask(maps.pale, inside.shape, transform)),
+        inside=read_only(inside),
+        confirmed=read_only(np.zeros_like(inside)),
+        ruled_out=read_only(np.zeros_like(inside)),
+        transform=transform,
+        crs=maps.crs,
+    )
+
+
+@lru_cache(maxsize=1)
+def _season(maps: RunMaps, field: shapely.Geometry) -> Floats:
+    values, _ = read_round(maps.sufficiency_path, field, None)
+    return read_only(values)

@@ -36,7 +36,7 @@ class Features:
 
     def to_crs(self, target: int | CRS) -> Features:
         """The same features in another coordinate system."""
-        return Features(reproject(self.geometries, self.crs, target), CRS(target), self.columns)
+        return Features(reproject(self.geometries, self.crs, target), CRS.from_user_input(target), self.columns)
 
     def to_wgs84(self) -> Features:
         """The areas in degrees, repaired. Those that cross longitude 180° are cut there, as RFC 7946 asks."""
@@ -66,6 +66,10 @@ class Features:
         texts = {name: np.full(len(self.geometries), text, object) for name, text in labels.items()}
         return Features(self.geometries, self.crs, self.columns | texts)
 
+    def copy(self) -> Features:
+        """With arrays of its own, which can be changed."""
+        return self.take(np.arange(len(self.geometries)))
+
     def take(self, rows: Integers | Mask) -> Features:
         """Only these rows."""
         return Features(self.geometries[rows], self.crs, {name: values[rows] for name, values in self.columns.items()})
@@ -73,7 +77,7 @@ class Features:
 
 def reproject(geometries: Geometries, source: int | CRS, target: int | CRS) -> Geometries:
     """Moves every vertex from one coordinate system to another."""
-    if CRS(source).equals(target, ignore_axis_order=True):
+    if not len(geometries) or CRS.from_user_input(source).equals(target, ignore_axis_order=True):
         return geometries.copy()
     project = Transformer.from_crs(source, target, always_xy=True).transform
     return np.asarray(shapely.transform(geometries, project, interleaved=False))

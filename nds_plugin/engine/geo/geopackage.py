@@ -2,8 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,10 +38,13 @@ def replace_polygons(features: Features, path: Path, layer: str) -> None:
         draft = Path(folder, path.name)
         is_new = not path.exists()
         try:
-            if not is_new:
-                _copy(path, draft)
+            if is_new:
+                write_polygons(features, draft, layer=layer)
+            else:
+                _copy(path, draft, is_draft=True)
                 layer = next((name for name, geometry in pyogrio.list_layers(draft) if geometry), layer)
-            write_polygons(features, draft, layer=layer)
+                with _drafting():
+                    write_polygons(features, draft, layer=layer)
         except (DataSourceError, DataLayerError) as error:
             raise write_error(error, path.parent) from error
         if is_new:
@@ -50,9 +53,21 @@ def replace_polygons(features: Features, path: Path, layer: str) -> None:
             _copy(draft, path)
 
 
-def _copy(source: Path, target: Path) -> None:
+@contextmanager
+def _drafting() -> Iterator[None]:
+    """GDAL would wait for the disk dozens of times, over a file that is thrown away once it has been copied."""
+    pyogrio.set_gdal_config_options({"OGR_SQLITE_SYNCHRONOUS": "OFF"})
+    try:
+        yield
+    finally:
+        pyogrio.set_gdal_config_options({"OGR_SQLITE_SYNCHRONOUS": None})
+
+
+def _copy(source: Path, target: Path, *, is_draft: bool = False) -> None:
     try:
         with closing(sqlite3.connect(source)) as reader, closing(sqlite3.connect(target)) as writer:
+            if is_draft:
+                writer.execute("PRAGMA synchronous = OFF")
             reader.backup(writer, progress=_give_up_after(WAIT_S))
     except (sqlite3.Error, TimeoutError) as error:
         raise WriteError(

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -27,6 +27,7 @@ from nds_plugin.records.files import GEOPACKAGE_VERSION
 _PACKED_FORMATS = (".shp", ".gpkg", ".geojson", ".tab", ".fgb")
 _ZIP_DEPTH = 8
 _FOLDER_DEPTH = 2  # a stick holds TASKDATA/TASKDATA.XML
+_REMEMBERED_BYTES = 1_000_000
 _WARNINGS_LOCK = Lock()
 
 
@@ -37,13 +38,8 @@ def read_features(path: Path, kind: str = "") -> Features:
     """
     if not path.exists():
         raise NdsError(f"{path} does not exist: check the path.")
-    features = _read_any(path, kind)
-    features = features.take(shapely.get_num_coordinates(features.geometries) > 0)
-    if not (np.abs(shapely.get_coordinates(features.to_crs(4326).geometries)) <= (360, 84)).all():
-        raise NdsError(f"{path.name} lies nowhere on Earth in its coordinate system: set the right CRS.")
-    if features.crs.is_geographic:
-        return Features(_joined_at_antimeridian(features.geometries), features.crs, features.columns)
-    return features
+    contents = _small_geopackage(path)
+    return _remembered(path, kind, contents).copy() if contents else _read_on_earth(path, kind)
 
 
 def read_polygons(path: Path, *, split_overlaps: bool = False) -> Features:
@@ -111,10 +107,38 @@ def vector_address(path: Path) -> str:
     return address
 
 
+def edit_log_of(geopackage: Path) -> Path:
+    """Where saved changes lie for as long as QGIS is editing the file, which itself stays as it was."""
+    return geopackage.with_name(f"{geopackage.name}-wal")
+
+
 def packed_files(container: Path, suffixes: tuple[str, ...] = _PACKED_FORMATS) -> list[Path]:
     """The files in a zip or folder that have one of these endings; by default, those of layers."""
     files = files_in(container, _FOLDER_DEPTH if container.is_dir() else _ZIP_DEPTH)
     return [file for file in files if file.suffix.lower() in suffixes]
+
+
+def _small_geopackage(path: Path) -> bytes | None:
+    """Its bytes, if they are all that it holds."""
+    with suppress(OSError):  # reading its features will say what is wrong
+        if path.suffix == ".gpkg" and path.stat().st_size <= _REMEMBERED_BYTES and not edit_log_of(path).exists():
+            return path.read_bytes()
+    return None
+
+
+@lru_cache(maxsize=32)  # each click reads the same dozen, and opening one takes longer than reading its features
+def _remembered(path: Path, kind: str, contents: bytes) -> Features:
+    return _read_on_earth(path, kind)
+
+
+def _read_on_earth(path: Path, kind: str) -> Features:
+    features = _read_any(path, kind)
+    features = features.take(shapely.get_num_coordinates(features.geometries) > 0)
+    if not (np.abs(shapely.get_coordinates(features.to_crs(4326).geometries)) <= (360, 84)).all():
+        raise NdsError(f"{path.name} lies nowhere on Earth in its coordinate system: set the right CRS.")
+    if features.crs.is_geographic:
+        return Features(_joined_at_antimeridian(features.geometries), features.crs, features.columns)
+    return features
 
 
 def _read_any(path: Path, kind: str) -> Features:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -48,14 +49,9 @@ class Cells:
 
     def averager(self, shape: tuple[int, ...], transform: Affine) -> Callable[[Floats | Mask], Floats]:
         """A function that gives each cell's mean of any raster on these pixels, counting ground beyond it as 0."""
-        numbers = np.arange(1, math.prod(shape) + 1, dtype=np.int32).reshape(shape)
         across, along = (math.ceil(size / SAMPLE_SPACING_M) for size in (self.width_m, self.length_m))
-        samples = []  # for each spot in a cell, the number of the pixel under it in every cell
-        for column, row in product(range(across), range(along)):
-            inside_cell = Affine.translation((column + 0.5) / across, (row + 0.5) / along)
-            to_pixel = Affine.translation(-0.5, -0.5) @ ~transform @ self.transform @ inside_cell
-            matrix = [[to_pixel.e, to_pixel.d, to_pixel.f], [to_pixel.b, to_pixel.a, to_pixel.c]]
-            samples.append(ndimage.affine_transform(numbers, matrix, 0, self.shape, order=0, mode="grid-constant"))
+        to_pixels = Affine.translation(-0.5, -0.5) @ ~transform @ self.transform
+        samples = _pixels_under(self.shape, shape, to_pixels, across, along)
 
         def mean(pixels: Floats | Mask) -> Floats:
             total = np.zeros(self.shape, np.float32)
@@ -97,6 +93,20 @@ def lay_cells(field: shapely.Geometry, crs: CRS, settings: ZoneSettings) -> Cell
     transform = turn @ corner @ Affine.scale(boom_m / sections, -length_m)
     groups = _join_short_ends(field, transform, shape, sections if settings.whole_boom else 1)
     return Cells(transform, boom_m / sections, length_m, sections, groups)
+
+
+@lru_cache(maxsize=1)  # another threshold or mark leaves the cells where they are
+def _pixels_under(
+    cells_shape: tuple[int, int], pixels_shape: tuple[int, ...], to_pixels: Affine, across: int, along: int
+) -> list[Integers]:
+    """For each of `across` by `along` spots in a cell, the number of the pixel under it in every cell, or 0."""
+    numbers = np.arange(1, math.prod(pixels_shape) + 1, dtype=np.int32).reshape(pixels_shape)
+    samples = []
+    for column, row in product(range(across), range(along)):
+        spot = to_pixels @ Affine.translation((column + 0.5) / across, (row + 0.5) / along)
+        matrix = [[spot.e, spot.d, spot.f], [spot.b, spot.a, spot.c]]
+        samples.append(ndimage.affine_transform(numbers, matrix, 0, cells_shape, order=0, mode="grid-constant"))
+    return samples
 
 
 def _join_short_ends(field: shapely.Geometry, transform: Affine, shape: tuple[int, int], together: int) -> Integers:

@@ -7,7 +7,6 @@ import shapely
 from scipy import ndimage
 
 from nds_plugin.engine.analysis.stress_map import RunMaps, StressMap
-from nds_plugin.engine.analysis.unsure import unsure_pixels
 from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
 from nds_plugin.engine.geo.vectors import Features, Geometries
 from nds_plugin.engine.geo.wkt import from_wgs84
@@ -47,7 +46,9 @@ class Grading:
         return [*others, *reversed(names(len(self.steps) + 1))]
 
 
-def classify(stress: StressMap, cells: Cells, settings: ZoneSettings, grading: Grading) -> tuple[Integers, Floats]:
+def classify(
+    stress: StressMap, unsure: Mask, cells: Cells, settings: ZoneSettings, grading: Grading
+) -> tuple[Integers, Floats]:
     """The code of each cell's class, before any check strip is cut; and the hectares that each has to treat."""
     cell_means = cells.averager(stress.inside.shape, stress.transform)
 
@@ -72,7 +73,7 @@ def classify(stress: StressMap, cells: Cells, settings: ZoneSettings, grading: G
     pinholes = _small(in_field & ~treat & ~unseen, area_ha, settings.min_area_ha, spared=ruled_out > 0)
     treat = ndimage.binary_propagation(treat, mask=treat | pinholes)
     codes = np.where(treat, FIRST_STRESS, np.where(in_field & ~unseen, HEALTHY, UNSEEN))
-    is_unsure = share(unsure_pixels(stress, settings.threshold)) >= DECIDING_SHARE * field_share
+    is_unsure = share(unsure) >= DECIDING_SHARE * field_share
     codes[(codes == HEALTHY) & is_unsure] = UNSURE
     if settings.class_count > 1:
         values = 1 - stress.sufficiency if grading.is_measured else np.nan_to_num(stress.probability)

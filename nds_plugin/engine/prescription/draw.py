@@ -1,6 +1,8 @@
 """Drawing a run's zones from all that its field remembers, and recording in their file what that was."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +13,16 @@ from nds_plugin.engine.analysis.field_marks import verdicts_for
 from nds_plugin.engine.analysis.marks import digests
 from nds_plugin.engine.analysis.numbering import numbered, numbered_in_field
 from nds_plugin.engine.analysis.patches import find_patches
-from nds_plugin.engine.analysis.stress_map import RunMaps
+from nds_plugin.engine.analysis.stress_map import RunMaps, maps_of
 from nds_plugin.engine.analysis.unsure import find_unsure
-from nds_plugin.engine.geo.vectors import write_polygons
+from nds_plugin.engine.geo.vectors import Features, write_polygons
 from nds_plugin.engine.geo.wkt import from_wgs84, to_wgs84
 from nds_plugin.engine.prescription.origin import zones_digest
 from nds_plugin.engine.prescription.rates import not_short, with_rates
 from nds_plugin.engine.prescription.zones import make_zones
 from nds_plugin.jobs import options
 from nds_plugin.jobs.codec import encode
-from nds_plugin.jobs.measurement import SufficiencyNotice
+from nds_plugin.jobs.measurement import Sufficiency, SufficiencyNotice
 from nds_plugin.jobs.notices import FieldNotice
 from nds_plugin.jobs.requests import ZonesJob
 from nds_plugin.jobs.results import Zoning
@@ -35,27 +37,34 @@ NEAR_M = 2 * options.SETBACK.maximum  # no-spray areas that are farther from a f
 def zone_again(job: ZonesJob, staging: Path) -> Zoning:
     """Draws further zones for a run, with their own patches if their threshold is not the run's."""
     run = RunFolder.open(job.out)
-    maps = RunMaps(run.path)
+    maps = maps_of(run.path)
     field = field_of(run)
     path = staging / run.next_zones_name()
-    if job.zoning.threshold != (run.record.zoning.settings.threshold if run.record else options.THRESHOLD.default):
-        own_patches(path).parent.mkdir()
-        _write_findings(run, field, maps, job.zoning.threshold, path)
     if field.name and job.forget:
         with field.changing():
             field.forget(job.forget)
-    return draw_zones(job, run, field, maps, path)
-
-
-def _write_findings(run: RunFolder, field: Field, maps: RunMaps, threshold: float, zones: Path) -> None:
-    patches = find_patches(maps, threshold, run.record.sufficiency if run.record else None)
-    if field.name and field.patches_file.exists():
-        patches = numbered_in_field(patches, field, are_current=False)
-    else:
-        patches = numbered(patches, run.path / STRESS_FILE)
-    write_polygons(patches, own_patches(zones))
+    if job.zoning.threshold == (run.record.zoning.settings.threshold if run.record else options.THRESHOLD.default):
+        return draw_zones(job, run, field, maps, path)
+    with ThreadPoolExecutor(1) as pool:
+        finding = pool.submit(_findings, maps, job.zoning.threshold, run.record.sufficiency if run.record else None)
+        zoning = draw_zones(job, run, field, maps, path)
+        patches, unsure = finding.result()
+    own_patches(path).parent.mkdir()
+    write_polygons(_numbered(patches, run, field), own_patches(path))
     if maps.is_measured:
-        write_polygons(find_unsure(maps, threshold), own_unsure(zones))
+        write_polygons(unsure, own_unsure(path))
+    return zoning
+
+
+def _numbered(patches: Features, run: RunFolder, field: Field) -> Features:
+    if field.name and field.patches_file.exists():
+        return numbered_in_field(patches, field, are_current=False)
+    return numbered(patches, run.path / STRESS_FILE)
+
+
+@lru_cache(maxsize=1)  # neither depends on the marks or the machine
+def _findings(maps: RunMaps, threshold: float, sufficiency: Sufficiency | None) -> tuple[Features, Features]:
+    return find_patches(maps, threshold, sufficiency), find_unsure(maps, threshold)
 
 
 def draw_zones(job: ZonesJob, run: RunFolder, field: Field, maps: RunMaps, path: Path) -> Zoning:

@@ -7,8 +7,7 @@ import shapely
 
 from nds_plugin.agronomy.severity import StressClass
 from nds_plugin.engine.analysis.stress_map import StressMap
-from nds_plugin.engine.analysis.unsure import unsure_pixels
-from nds_plugin.engine.geo.arrays import Floats, Integers
+from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
 from nds_plugin.engine.geo.vectors import Geometries
 from nds_plugin.engine.prescription.classes import FIRST_STRESS, NO_SPRAY, UNSEEN
 from nds_plugin.jobs.results import Zoning
@@ -29,7 +28,7 @@ class Tally:
         self.map_px: Counter[str] = Counter()
         self.pixel_ha = 0.0
 
-    def add(self, stress: StressMap, zones: Geometries, codes: Integers) -> None:
+    def add(self, stress: StressMap, unsure: Mask, zones: Geometries, codes: Integers) -> None:
         """Counts in one field's zones, which have the classes `codes`."""
         self.zone_ha += np.bincount(codes, shapely.area(zones) / 10_000, len(self.class_names))
         stressed = stress.probability >= self.settings.threshold
@@ -45,7 +44,7 @@ class Tally:
             stressed_ha=int(stressed.sum()),
             stress_dropped_ha=int((stressed & ~treated).sum()),
             healthy_treated_ha=int((treated & stress.valid & ~stressed).sum()),
-            unsure_ha=int(unsure_pixels(stress, self.settings.threshold).sum()),
+            unsure_ha=int(unsure.sum()),
         )
 
     @property

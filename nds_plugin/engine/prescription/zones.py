@@ -8,6 +8,7 @@ import shapely
 from rasterio.transform import Affine
 
 from nds_plugin.engine.analysis.stress_map import RunMaps
+from nds_plugin.engine.analysis.unsure import unsure_pixels
 from nds_plugin.engine.geo.arrays import Integers
 from nds_plugin.engine.geo.vectors import Features, Geometries, polygonize, polygons_of
 from nds_plugin.engine.prescription.cells import Cells, lay_cells
@@ -41,12 +42,13 @@ def make_zones(
     classes = []
     for stress in maps.read(marks):
         cells = lay_cells(stress.field, stress.crs, settings)
-        cell_codes, treatable_ha = classify(stress, cells, settings, grading)
+        unsure = unsure_pixels(stress, settings.threshold)
+        cell_codes, treatable_ha = classify(stress, unsure, cells, settings, grading)
         held = [strip for strip in strips if strip.intersects(stress.field)][:wanted]
         own_strips = held + lay_strips(cells, treatable_ha, held, wanted - len(held))
         cell_codes[strip_cells(cells, own_strips) & (cell_codes != NO_SPRAY)] = CHECK
         zones, codes = _cut(stress.field, cells, cell_codes)
-        tally.add(stress, zones, codes)
+        tally.add(stress, unsure, zones, codes)
         all_strips += own_strips
         outlines.append(zones)
         classes.append(codes)
