@@ -13,7 +13,7 @@ from nds_plugin.jobs.numbers import format_number, parse_number
 from nds_plugin.jobs.option import Option
 from nds_plugin.settings import measures
 from nds_plugin.translation import tr
-from nds_plugin.ui.widgets import PROBLEM_TINT
+from nds_plugin.ui.widgets import PROBLEM_TINT, set_style
 
 
 class NumberBox(QLineEdit):
@@ -96,10 +96,10 @@ class NumberBox(QLineEdit):
     def _tell(self) -> None:
         try:
             self.number()
-            self.setStyleSheet("")
+            set_style(self, "")
             self.setToolTip(_restated(without_hints(tr(self._option.help))))
         except NdsError as error:
-            self.setStyleSheet(f"QLineEdit {{ background: {PROBLEM_TINT} }}")
+            set_style(self, f"QLineEdit {{ background: {PROBLEM_TINT} }}")
             self.setToolTip(without_hints(error.text(measures())))
         if self.text() != self._told:
             self._told = self.text()

@@ -98,6 +98,12 @@ def faint(label: QLabel) -> QLabel:
     return label
 
 
+def set_style(widget: QWidget, sheet: str) -> None:
+    """Gives it this style sheet, unless it has it, since Qt would lay it out and paint it all over again."""
+    if widget.styleSheet() != sheet:
+        widget.setStyleSheet(sheet)
+
+
 def grey_placeholders(parent: QWidget) -> None:
     """QGIS's dark theme would leave the hints in empty boxes black."""
     for box in parent.findChildren(QLineEdit):
@@ -221,7 +227,7 @@ class Message(QLabel):
         self.is_problem = problem
         self.setText("".join(f"<p style='margin: 3px 0'>{escape(line)}</p>" for line in lines))
         tint = PROBLEM_TINT if problem else self._tint
-        self.setStyleSheet(f"QLabel {{ background: {tint}; padding: 4px; border-radius: 3px }}")
+        set_style(self, f"QLabel {{ background: {tint}; padding: 4px; border-radius: 3px }}")
         self.setVisible(bool(self.plain))
 
     def refuse(self, error: NdsError) -> None:

@@ -22,7 +22,7 @@ from nds_plugin.ui.wanted_zones import WantedZones, guidance_of
 from nds_plugin.ui.widgets import LayerBox, Message, column, worded
 from nds_plugin.ui.zone_settings import ZoneSettingsBox
 
-SETTLE_MS = 15  # enough for the changes of one click to arrive together
+RETRY_MS = 15  # while another job runs
 
 
 class ZonesPanel(QWidget):
@@ -38,6 +38,7 @@ class ZonesPanel(QWidget):
         super().__init__()
         self._activity = activity
         self._is_edited = False
+        self._marks_on_show: object = None  # the run, its field, and that field's revision
         self.is_current = False
         self.awaits_click = False  # on Redraw, since they will not follow by themselves
         self.outdated = ""  # a warning, if their field has been mapped from a later flight
@@ -50,7 +51,7 @@ class ZonesPanel(QWidget):
         self.sensitivity = Sensitivity(self.settings.numbers["threshold"])
         self.message = Message()
         self.redraw = QPushButton(tr("Redraw zones"))
-        self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS, timeout=self._follow)
+        self._timer = QTimer(self, singleShot=True, timeout=self._follow)  # so that one click's changes arrive together
         self.setLayout(column(self.layers, self.sensitivity))
         for widget in (self.settings, self.memory, self.message, self.redraw):
             widget.setParent(self)
@@ -109,7 +110,7 @@ class ZonesPanel(QWidget):
         layers = QgsProject.instance().mapLayers().values()
         self.layers.setExceptedLayerList([layer for layer in layers if not runs.zones_note(layer)])
         self.settings.list_layers()
-        self._timer.start()
+        self._timer.start(0)
 
     def suit_rates(self, rate_count: int) -> None:
         """Has the zones suit a map with this many rates besides 0."""
@@ -118,11 +119,15 @@ class ZonesPanel(QWidget):
 
     def take_marks(self) -> None:
         """Shows the field's marks, which have just changed, and has the zones follow them."""
+        if self._activity.is_busy:
+            self.follow_soon()
+        else:
+            self._redraw_if_needed()  # first, so that the engine draws while QGIS reads
+        self._marks_on_show = None  # a finding changes them too, and no revision
         with suppress(NdsError):
             if self.layer is not None:
-                results.show_marks(layer_file(self.layer).parent, self.field())
+                self._show_marks(self.field())
                 results.restore_marks(self.layer, self.field())
-        self.follow_soon()
 
     def catch_up(self) -> None:
         """Starts any redrawing at once, so that what was typed for these zones is saved before others replace them."""
@@ -135,7 +140,7 @@ class ZonesPanel(QWidget):
     def follow_soon(self) -> None:
         """Reviews the zones now, and redraws them shortly if they need it."""
         self.review()
-        self._timer.start()
+        self._timer.start(0)
 
     def review(self) -> None:
         """Finds out whether the zones still match the settings and their field, and says so."""
@@ -180,11 +185,18 @@ class ZonesPanel(QWidget):
             if note := self.note:
                 self.run = runs.run_of(self.layer).record
                 field = self.field()
-                results.show_marks(layer_file(self.layer).parent, field)
+                self._show_marks(field)
                 self.wanted.follow(field, note)
         if self.layer is not None:
             self.layer.editingStopped.connect(self._notice_edits)
         self._notice_edits()
+
+    def _show_marks(self, field: Field) -> None:
+        run = layer_file(self.layer).parent
+        marks = (run, field.folder, field.record.revision)
+        if marks != self._marks_on_show:
+            self._marks_on_show = marks
+            results.show_marks(run, field)
 
     def _notice_edits(self) -> None:
         self._is_edited = self.layer is not None and runs.is_edited(self.layer)
@@ -210,7 +222,7 @@ class ZonesPanel(QWidget):
 
     def _follow(self) -> None:
         if self._activity.is_busy:
-            self._timer.start()
+            self._timer.start(RETRY_MS)
         else:
             self._redraw_if_needed()
 
