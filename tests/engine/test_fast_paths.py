@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nds_plugin.bundled import SHIPPED_MODEL
-from nds_plugin.engine.geo.vectors import intersecting, read_features
+from nds_plugin.engine.geo.vectors import intersecting, read_features, tiled_ground
 from nds_plugin.engine.imagery import cache, resample
 from nds_plugin.engine.inference.probability import whole_map
 from nds_plugin.engine.inference.runner import Runner
@@ -170,3 +170,17 @@ shapes = st.lists(st.builds(lambda a, b, c: (a | c) - b, boxes, boxes, boxes), m
 def test_intersecting_finds_the_pairs_that_geos_does(first, second):
     expected = np.argwhere(shapely.intersects(np.array(first)[:, None], second))
     assert set(zip(*intersecting(np.array(first), np.array(second)), strict=True)) == set(map(tuple, expected))
+
+
+corners = st.integers(0, 3)
+tiles = st.builds(
+    lambda x, y, side: shapely.box(x, y, x + side, y + side), corners, corners, st.sampled_from([1, 1, 2])
+)
+
+
+@given(st.lists(tiles, min_size=1, max_size=12))
+def test_tiled_ground_is_never_found_where_tiles_overlap(areas):
+    union = shapely.union_all(areas)
+    is_overlapping = union.area < shapely.area(areas).sum()
+    ground = tiled_ground(shapely.segmentize(areas, 1))
+    assert ground is None if is_overlapping else ground.equals(union)

@@ -7,7 +7,7 @@ import shapely
 
 from nds_plugin.engine.export.target import Written
 from nds_plugin.engine.geo.arrays import Floats
-from nds_plugin.engine.geo.vectors import Features, intersecting, read_polygons
+from nds_plugin.engine.geo.vectors import Features, intersecting, read_features
 from nds_plugin.engine.prescription.prescription import Prescription
 from nds_plugin.jobs.errors import NdsError
 
@@ -24,11 +24,14 @@ class ReadBackError(OSError):
 
 
 def read_back(path: Path) -> Features:
-    """The polygons of a file that has just been written. Any fault in it is the disk's, and not the user's."""
+    """The shapes of a file that has just been written, unrepaired. Any fault is the disk's, and not the user's."""
     try:
-        return read_polygons(path)
+        found = read_features(path)
     except NdsError:
         raise ReadBackError(path) from None
+    if not len(found.geometries):
+        raise ReadBackError(path)
+    return found
 
 
 def require_whole(folder: Path) -> None:

@@ -1,5 +1,7 @@
 """Repairing and comparing polygons."""
 
+from contextlib import suppress
+
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -8,6 +10,8 @@ from nds_plugin.engine.geo.arrays import Integers
 
 type Geometries = NDArray[np.object_]
 PLAIN_CORNERS = 500
+ROUNDING_M2 = 1e-4
+TRIAL_TILES = 200
 
 
 def polygonal(shape: shapely.Geometry | None) -> shapely.Geometry:
@@ -26,6 +30,21 @@ def polygons_of(shape: shapely.Geometry | Geometries | None) -> Geometries:
 def without_holes(shape: shapely.Geometry) -> shapely.Geometry:
     """All the ground inside the outer rings of `shape`."""
     return shapely.union_all(shapely.polygons(shapely.get_exterior_ring(polygons_of(shape))))
+
+
+def tiled_ground(areas: Geometries) -> shapely.Geometry | None:
+    """The ground that valid `areas` in metres cover, if they fit together like tiles and so none overlaps another.
+
+    Edges that two of them share cancel, which is far quicker than any overlay. What is left is a valid shape of their
+    whole size only if no ground is covered twice. None says only that this could not be shown.
+    """
+    if len(areas) > TRIAL_TILES and not tiled_ground(areas[:TRIAL_TILES]):  # it is slow only where nothing cancels
+        return None
+    with suppress(shapely.GEOSException):
+        ground = shapely.coverage_union_all(areas)
+        if abs(ground.area - shapely.area(areas).sum()) < ROUNDING_M2 and ground.is_valid:
+            return ground
+    return None
 
 
 def intersecting(first: Geometries, second: Geometries) -> tuple[Integers, Integers]:

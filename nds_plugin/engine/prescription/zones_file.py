@@ -10,7 +10,7 @@ import shapely
 from nds_plugin.agronomy.products import Product, known_name
 from nds_plugin.agronomy.units import NITROGEN_UNITS, PRODUCT_UNITS, UNITS, Unit, standard_spelling
 from nds_plugin.engine.geo.arrays import Floats, Mask
-from nds_plugin.engine.geo.vectors import Features, intersecting
+from nds_plugin.engine.geo.vectors import Features, intersecting, tiled_ground
 from nds_plugin.engine.prescription.prescription import OVERLAP_TOLERANCE_M, Prescription
 from nds_plugin.engine.prescription.rates import rates_by_class, zone_classes
 from nds_plugin.jobs import options, zoning
@@ -30,7 +30,9 @@ def with_rate_column(zones: Features, column: str, name: str) -> Features:
             f"{name} has no column named '{column}': choose the rates' column (--rate-column)"
             f" among {', '.join(zones.columns) or 'none'}."
         )
-    rates = _numbers(zones.columns[column.lower()].tolist(), f"A rate in {name}", options.HIGHEST_RATE)
+    cells = zones.columns[column.lower()]
+    is_numeric = cells.dtype.kind in "iuf"
+    rates = cells.astype(float) if is_numeric else _numbers(cells.tolist(), f"A rate in {name}", options.HIGHEST_RATE)
     return Features(zones.geometries, zones.crs, zones.columns | {"rate": rates})
 
 
@@ -104,6 +106,8 @@ def _require_usable(rate: Floats, untreated: Mask, name: str) -> None:
 
 
 def _require_one_rate_per_place(zones: Features, rate: Floats, name: str) -> None:
+    if tiled_ground(zones.geometries):
+        return
     cores = shapely.buffer(zones.geometries, -OVERLAP_TOLERANCE_M, join_style="mitre")
     first, second = intersecting(cores, cores)
     clashes = np.flatnonzero(first < second)
