@@ -1,7 +1,7 @@
 """Times Detect beside a plain torch script, the same loop on ONNX Runtime, and only decoding the files.
 
 python3 build.py run python benchmarks/peers.py FOLDER          on the CPU; FOLDER keeps the inputs.
-python3 build.py run python benchmarks/peers.py FOLDER cuda     checks CUDA against the CPU, and times the network.
+python3 build.py run python benchmarks/peers.py FOLDER cuda     checks CUDA against the CPU, and times both.
 With auto in place of cuda, it does the same for Apple's GPU.
 
 The peers run the paper's network on 512-pixel tiles that overlap by 64, at 1 m. Its weights are random, which costs the
@@ -75,12 +75,12 @@ def decode(paths):
         list(pool.map(one, paths))
 
 
-def ours(paths, scratch, model=None, *, ahead=0, cached=False):
-    """Runs Detect or Predict on the CPU, and returns the run's folder."""
+def ours(paths, scratch, model=None, *, ahead=0, cached=False, device="cpu"):
+    """Runs Detect or Predict, and returns the run's folder."""
     if not cached:
         os.environ["NDS_CACHE"] = mkdtemp(dir=scratch)
     out = Path(mkdtemp(dir=scratch))
-    run(MapJob(tuple(Flight((path,)) for path in paths), out, ahead=ahead, model=model, device="cpu"))
+    run(MapJob(tuple(Flight((path,)) for path in paths), out, ahead=ahead, model=model, device=device))
     return out
 
 
@@ -98,6 +98,18 @@ def on_cpu(inputs, scratch, paper):
     network = load_model(paper).network
     timed("1 m: plain script", tile_loop, fields["1 m"], eager(network), scratch / "plain.tif", runs=3)
     on_onnx_runtime(network, {name: fields[name] for name in ("1 m", "10 cm")}, scratch)
+
+
+def whole_job_on_device(inputs, scratch, device):
+    """Prints the time of Detect on a GPU and on the CPU, and how their maps agree."""
+    paths = flights(inputs, "1 m")
+    masks = []
+    for name in (device, "cpu"):
+        detect = partial(ours, paths, scratch, device=name)
+        with rasterio.open(next(detect().rglob("probability.tif"))) as dataset:
+            masks.append(dataset.read(1, masked=True).filled(0) * dataset.scales[0] > 0.5)
+        timed(f"1 m: the whole job on {name}", detect, runs=3)
+    print(f"  IoU of their maps {iou(*masks):.4f}", flush=True)
 
 
 def on_device(paper, device):
@@ -130,6 +142,7 @@ if __name__ == "__main__":
         save_model(untrained, model)
         inputs_folder, *devices = sys.argv[1:]
         if devices:
+            whole_job_on_device(Path(inputs_folder), Path(folder), devices[0])
             on_device(model, devices[0])
         else:
             on_cpu(Path(inputs_folder), Path(folder), model)
