@@ -44,6 +44,10 @@ KINDS = {
     "A new shortage of 0.16": ("blobs", 0.2, (0.13, 0.2, 0.03), ONCE),
     "A skipped block of 0.16": ("side", 0.35, (0.13, 0.2, 0.03), LASTING),
     "A greyer shortage of 0.14": ("blobs", 0.2, (0.2, 0.25, 0.1), GROWING),
+    "Lighter shade on most of the field": ("blobs", 0.65, (-0.35, -0.35, -0.15), ONCE),
+    "The same, deeper, along one side": ("side", 0.6, (-0.5, -0.5, -0.22), ONCE),
+    "A new shortage of 0.3": ("blobs", 0.3, (0.28, 0.42, 0.08), ONCE),
+    "A growing one in sunlight's hue": ("blobs", 0.3, (0.45, 0.5, 0.2), GROWING),
 }
 
 

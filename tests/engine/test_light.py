@@ -141,3 +141,23 @@ def test_a_real_block_that_is_mostly_soil_is_not_measured(real_data, tmp_path):
     block = first_flight[rows // 10 : -rows // 5, 2 : columns // 6]
     assert np.isnan(block).mean() > 0.6
     assert np.nanmedian(block) > 0.95
+
+
+@pytest.mark.parametrize("depth", [0.25, 0.35, 0.5])
+def test_lighter_shade_on_most_of_the_field_is_known_by_the_other_flights(depth, paths, field, tmp_path):
+    warm = repainted(paths, tmp_path, box(-10, -10, 310, 310), [shift(0, 0, -0.25)] * 3)
+    shaded = repainted(warm, tmp_path, NORTH, [0, 0, -depth * shift(1, 1, 0.4)])
+    under = measured(shaded, tmp_path, field / "boundary.gpkg")
+    assert np.isnan(under(NORTH_CROP)[0])
+    assert under(SOUTH_CROP)[0] == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("hue", "before"), [((0.5, 1, 0.15), 0), ((0.85, 1, 0.4), 0), ((0.95, 1, 0.15), 0), ((1, 1, 0.4), 0.5)]
+)
+def test_the_crop_beside_a_wide_shortage_is_not_taken_for_shade(hue, before, paths, field, tmp_path):
+    change = 0.35 * shift(*hue)
+    paled = repainted(paths, tmp_path, box(0, 200, 300, 300), [0, before * change, change])
+    under = measured(paled, tmp_path, field / "boundary.gpkg")
+    assert under(NORTH_CROP)[0] == pytest.approx(1, abs=0.02)
+    assert under(SOUTH_CROP)[0] < 0.86

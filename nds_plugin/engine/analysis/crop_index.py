@@ -12,6 +12,7 @@ from nds_plugin.engine.analysis.seams import cast, paleness_of
 from nds_plugin.engine.analysis.soil import LEAST_STUNTING, THIN, bare_soil, stunting
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.geo.smoothing import local_means
 from nds_plugin.engine.imagery.cover import crop_cover
 from nds_plugin.engine.imagery.field import FieldPart, PartImage
 from nds_plugin.engine.imagery.indices import Index, index_for
@@ -90,14 +91,6 @@ def crop_index(part: FieldPart) -> CropIndex:
     values[is_shaded] = np.nan
     here = part.grid.slices_in(grid)
     return CropIndex(values[:, *here], is_shaded[:, *here], was_bare[here], look.is_thin[here], look.light[here])
-
-
-def local_means(maps: Floats, size: int) -> Floats:
-    """Of the numbers in the square round each pixel of each map; NaN where the pixel itself is."""
-    is_known = np.isfinite(maps)
-    shares = ndimage.uniform_filter(is_known.astype(np.float32), size, axes=(-2, -1))
-    totals = ndimage.uniform_filter(np.nan_to_num(maps), size, axes=(-2, -1))
-    return np.asarray(totals / np.where(is_known, shares, np.nan))
 
 
 def _look(image: PartImage, grid: Grid, cell_px: int) -> _Look:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from nds_plugin.engine.analysis.shade import passing_shade
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.labels import wide_parts
 
@@ -51,12 +52,16 @@ def in_one_light(colour: Floats, others: Sequence[Floats], pixel_m: float, *, is
     if hidden.sum() > LEAST_SUNLIT_SHARE * is_known.sum():
         colour = _against(colour, hidden)
         hidden[:] = False
+    shade = wide_parts(passing_shade(colour, others, pixel_m), width)
+    if shade.any() and (is_known & ~shade).sum() > LEAST_SUNLIT_SHARE * is_known.sum():
+        colour = _against(colour, is_known & ~shade)
+        hidden = _with_penumbra(shade, colour, pixel_m)
     hidden |= wide_parts(_is_haze(colour), width)
     # Under broken cloud the typical colour is half in shadow, and each look leaves a more sunlit one for the next.
     for _ in range(LOOKS):
         _, green, *_ = colour
         shadow = wide_parts(_is_shadow(colour) & ~_is_lasting(green, other_greens), width)
-        hidden |= ndimage.binary_dilation(shadow, iterations=max(1, round(PENUMBRA_M / pixel_m)), mask=green < DIM)
+        hidden |= _with_penumbra(shadow, colour, pixel_m)
         if not shadow.any() or hidden[is_known].all():
             break
         colour = _against(colour, is_known & ~hidden)
@@ -81,6 +86,11 @@ def illumination(colour: Floats) -> Floats:
 
 def _against(colour: Floats, ground: Mask) -> Floats:
     return np.asarray(colour - np.median(colour[:, ground], axis=1)[:, None, None])
+
+
+def _with_penumbra(shadow: Mask, colour: Floats, pixel_m: float) -> Mask:
+    reach = max(1, round(PENUMBRA_M / pixel_m))
+    return np.asarray(ndimage.binary_dilation(shadow, iterations=reach, mask=colour[1] < DIM))
 
 
 def _is_sunlit(colour: Floats) -> Mask:

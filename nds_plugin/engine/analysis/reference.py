@@ -8,10 +8,11 @@ import numpy as np
 import shapely
 
 from nds_plugin.agronomy.severity import SHORT_BELOW
-from nds_plugin.engine.analysis.crop_index import CropIndex, local_means
+from nds_plugin.engine.analysis.crop_index import CropIndex
 from nds_plugin.engine.analysis.light import SHADOW_UNTOUCHED
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.geo.smoothing import local_means
 from nds_plugin.engine.geo.vectors import rasterize_on
 from nds_plugin.jobs.measurement import SufficiencyNotice
 from nds_plugin.jobs.notices import Notice
