@@ -1,5 +1,6 @@
 """The convolutional LSTM of Shi et al. (2015), without peepholes."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -18,14 +19,12 @@ class ConvLSTM(nn.Module):
         self.from_input = nn.Conv2d(in_channels, 4 * hidden_channels, input_kernel, padding=input_kernel // 2)
         self.from_hidden = nn.Conv2d(hidden_channels, 4 * hidden_channels, 3, padding=1, bias=False)
 
-    def forward(self, steps: list[Tensor]) -> list[Tensor]:
+    def forward(self, steps: Iterable[Tensor]) -> Iterator[Tensor]:
         """The hidden state after each step; every tensor is (batch, channels, rows, columns)."""
-        states: list[Tensor] = []
         memory = None
         for features in steps:
             memory = self._step(features, memory)
-            states.append(memory.hidden)
-        return states
+            yield memory.hidden
 
     def _step(self, features: Tensor, memory: _Memory | None) -> _Memory:
         gates = self.from_input(features)

@@ -1,5 +1,7 @@
 """A frame is what the U-Net is shown of one flight. Inputs are shaped as `StressNet.forward` takes them."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
@@ -23,47 +25,49 @@ OTHER_BANDS = slice(8, 11)
 BANDS_THERE = slice(11, 16)
 
 
-def rgb_frames(colour: Tensor, valid: Tensor, days: Tensor) -> Tensor:
-    """Each flight's colour and mask, the mean colour of the flights before it, and the days since the last."""
-    valid = valid.unsqueeze(2).to(colour.dtype)
-    colour = _softened(COLOUR_GAIN * colour[:, :, COLOUR])
-    return torch.cat([colour, valid, _earlier(colour, valid), _gaps(days) * valid], dim=2)
+def frames_of(colour: Tensor, valid: Tensor, days: Tensor, *, any_bands: bool) -> Iterator[Tensor]:
+    """Each flight's colour and mask, the mean colour of the flights before it, and the days since the last.
+
+    They are made one at a time, since those of a square mile take 50 MB each.
+    """
+    batch, _, _, rows, columns = colour.shape
+    gaps = (days.diff(dim=1, prepend=days[:, :1]) / GAP_SCALE_DAYS).clamp(max=2)
+    earlier = colour.new_zeros(batch, VALID.stop, rows, columns)  # the sums of the colour and the mask
+
+    def frame_of(bands: Tensor, shown: Tensor, gap: Tensor) -> Tensor:
+        # Filled in place, as making and joining sixteen planes takes half as long as the network itself.
+        frame = colour.new_empty(batch, ANY_BANDS_PLANES if any_bands else RGB_PLANES, rows, columns)
+        frame[:, VALID] = shown.unsqueeze(1)
+        torch.div(earlier[:, COLOUR], earlier[:, VALID].clamp(min=1), out=frame[:, EARLIER_COLOUR])
+        torch.mul(gap[:, None, None, None], frame[:, VALID], out=frame[:, GAP])
+        if any_bands:
+            _fill_with_any_bands(frame, bands)
+        else:
+            frame[:, COLOUR] = _softened(COLOUR_GAIN * bands[:, COLOUR])
+        earlier.add_(frame[:, : VALID.stop])
+        return frame.contiguous(memory_format=torch.channels_last)
+
+    return map(frame_of, colour.unbind(1), valid.unbind(1), gaps.unbind(1), strict=True)
 
 
-def any_bands_frames(colour: Tensor, valid: Tensor, days: Tensor) -> Tensor:
-    """As `rgb_frames`, with brightness, sufficiency and redness for colour; then the other bands, and which there are.
+def _fill_with_any_bands(frame: Tensor, bands: Tensor) -> None:
+    """Brightness, sufficiency and redness stand for colour; then come the other bands, and which there are.
 
     Each band is given against green, so that a change of light looks the same whichever of them are missing.
     """
-    is_there = ~colour[:, :, BANDS].sum(dim=(-2, -1), keepdim=True).isnan()
-    # Filled in place, as making and joining sixteen planes takes half as long as the network itself.
-    frames = colour.new_empty(*colour.shape[:2], ANY_BANDS_PLANES, *colour.shape[-2:])
-    red, green, blue, red_edge, infrared, sufficiency = colour.unbind(2)
-    brightness = torch.where(is_there[:, :, GREEN], green, red_edge)
-    torch.mul(brightness, COLOUR_GAIN / CONTRAST_GAIN, out=frames[:, :, 0])
-    frames[:, :, 1] = sufficiency
-    for plane, band in ((2, red), (8, blue), (9, red_edge), (10, infrared)):
-        torch.sub(band, brightness, out=frames[:, :, plane])
+    is_there = ~bands[:, BANDS].sum(dim=(-2, -1), keepdim=True).isnan()
+    red, green, blue, red_edge, infrared, sufficiency = bands.unbind(1)
+    brightness = torch.where(is_there[:, GREEN], green, red_edge)
+    torch.mul(brightness, COLOUR_GAIN / CONTRAST_GAIN, out=frame[:, 0])
+    frame[:, 1] = sufficiency
+    for number, band in ((2, red), (8, blue), (9, red_edge), (10, infrared)):
+        torch.sub(band, brightness, out=frame[:, number])
     for group in (COLOUR, OTHER_BANDS):
-        for planes in frames[:, :, group].unbind(1):
-            planes.copy_(_softened(planes.nan_to_num_().mul_(CONTRAST_GAIN)))
-    shown = frames[:, :, VALID].copy_(valid.unsqueeze(2))
-    frames[:, :, EARLIER_COLOUR] = _earlier(frames[:, :, COLOUR], shown)
-    torch.mul(_gaps(days), shown, out=frames[:, :, GAP])
-    torch.mul(is_there.to(colour.dtype), shown, out=frames[:, :, BANDS_THERE])
-    return frames
+        for plane in frame[:, group].unbind(1):
+            plane.copy_(_softened(plane.nan_to_num_().mul_(CONTRAST_GAIN)))
+    torch.mul(is_there.to(frame.dtype), frame[:, VALID], out=frame[:, BANDS_THERE])
 
 
 def _softened(planes: Tensor) -> Tensor:
     """asinh keeps deep shadow and bare soil from drowning faint stress. torch's own is ten times slower than this."""
     return planes.square().add_(1).sqrt_().add_(planes).log_()
-
-
-def _earlier(planes: Tensor, valid: Tensor) -> Tensor:
-    return planes.cumsum(1).sub_(planes).div_(valid.cumsum(1).sub_(valid).clamp_(min=1))
-
-
-def _gaps(days: Tensor) -> Tensor:
-    first_day = days[:, :1]
-    gaps = days.diff(dim=1, prepend=first_day) / GAP_SCALE_DAYS
-    return gaps.clamp(max=2)[..., None, None, None]

@@ -1,5 +1,8 @@
 """A U-Net shared by the flights, then a ConvLSTM across them (Dadsetan et al., AAAI 2021)."""
 
+from collections import deque
+from itertools import tee
+
 import torch
 from torch import Tensor, nn
 
@@ -12,8 +15,7 @@ from nds_plugin.engine.models.frames import (
     RGB_PLANES,
     SUFFICIENCY,
     VALID,
-    any_bands_frames,
-    rgb_frames,
+    frames_of,
 )
 from nds_plugin.engine.models.unet import Decoder, Encoder
 from nds_plugin.records.card import Architecture, Blend
@@ -33,7 +35,6 @@ class StressNet(nn.Module):
         unet_channels = architecture.decoder_channels[-1]
         skip_channels = (architecture.stem_channels[-1], *architecture.encoder_channels)
         planes = ANY_BANDS_PLANES if architecture.any_bands else RGB_PLANES
-        self.frames = any_bands_frames if architecture.any_bands else rgb_frames
         self.encoder = Encoder(planes, architecture.stem_channels, architecture.encoder_channels)
         self.decoder = Decoder(skip_channels, architecture.decoder_channels)
         self.lstm = ConvLSTM(unet_channels, architecture.lstm_channels)
@@ -48,18 +49,17 @@ class StressNet(nn.Module):
         `colour` is (batch, flights, 6, rows, columns), as `network_input` makes it; `valid` is (batch, flights, rows,
         columns); `days` is (batch, flights), rising. The result is (batch, flights, horizons, rows, columns).
         """
-        frames, head_input, logits = self._run(colour, valid, days)
+        head_input, logits = self._run(colour, valid, days)
         if self.correction:
             # Marks are about the latest flight. Every horizon moves alike, so forecasts keep their lead.
-            shift = self.correction(_features(frames, head_input, logits)).unsqueeze(1)
-            latest = frames[-1]
-            logits[-1] += shift * nn.functional.max_pool2d(latest[:, VALID], 2)
+            shift = self.correction(self._features(colour, valid, days, head_input, logits)).unsqueeze(1)
+            logits[-1] += shift * nn.functional.max_pool2d(valid[:, -1:].to(shift.dtype), 2)
         full_size: Tensor = nn.functional.interpolate(logits.flatten(0, 1), scale_factor=2, mode="bilinear")
-        return full_size.unflatten(0, (len(frames), -1)).transpose(0, 1)  # type: ignore[no-untyped-call, no-any-return]
+        return full_size.unflatten(0, (len(logits), -1)).transpose(0, 1)  # type: ignore[no-untyped-call, no-any-return]
 
     def features(self, colour: Tensor, valid: Tensor, days: Tensor) -> Tensor:
         """A `Correction`'s input: (batch, half the rows, half the columns, features). The first is today's logit."""
-        return _features(*self._run(colour, valid, days))
+        return self._features(colour, valid, days, *self._run(colour, valid, days))
 
     def paleness_weights(self) -> Tensor:
         """The weights that sum `features` to the latest flight's paleness, which is about 1 at a sufficiency of 0.9."""
@@ -67,25 +67,37 @@ class StressNet(nn.Module):
         own = torch.cat([latest, torch.zeros(COLOUR_FEATURES // 3 - len(latest))])
         return torch.cat([torch.zeros(1 + self.head.in_channels), own, 0 * own, own])
 
-    def _run(self, colour: Tensor, valid: Tensor, days: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The frames; then, at half size, the head's last input and all its answers. Flights come before the batch."""
-        frames = self.frames(colour, valid, days).transpose(0, 1)
+    def _run(self, colour: Tensor, valid: Tensor, days: Tensor) -> tuple[list[Tensor], Tensor]:
+        """At half size, the head's last input and all its answers. Flights come before the batch."""
+        frames = frames_of(colour, valid, days, any_bands=self.architecture.any_bands)
         if self.training:  # batch norm must learn from the flights together
-            steps = list(self._unet(frames.flatten(0, 1)).chunk(len(frames)))
+            steps = iter(self._unet(torch.cat(list(frames))).chunk(days.shape[1]))
         else:  # one at a time takes a third of the memory
-            steps = [self._unet(frame) for frame in frames]
+            steps = map(self._unet, frames)
+        steps, remembered = tee(steps)
         by_flight = []
-        for state, step in zip(self.lstm(steps), steps, strict=True):
-            head_input = torch.cat([state, step], dim=1)
-            by_flight.append(self.head(head_input))
+        for state, step in zip(self.lstm(remembered), steps, strict=True):
+            head_input = [state, step]
+            by_flight.append(self.head(torch.cat(head_input, dim=1)))
         logits = torch.stack(by_flight)
         if self.architecture.any_bands and not self.training:  # or the network would learn to cancel the blend
             logits = _blended(logits, colour, self.architecture.blend)
-        return frames, head_input, logits
+        return head_input, logits
 
     def _unet(self, frames: Tensor) -> Tensor:
-        features: Tensor = self.decoder(self.encoder(frames.contiguous(memory_format=torch.channels_last)))
+        features: Tensor = self.decoder(self.encoder(frames))
         return features
+
+    def _features(
+        self, colour: Tensor, valid: Tensor, days: Tensor, head_input: list[Tensor], logits: Tensor
+    ) -> Tensor:
+        last_two = deque(frames_of(colour, valid, days, any_bands=self.architecture.any_bands), maxlen=2)
+        previous = last_two[0]
+        latest = last_two[-1]
+        colours = torch.cat([latest[:, COLOUR], latest[:, EARLIER_COLOUR], previous[:, COLOUR]], dim=1)
+        latest_logits = logits[-1]
+        planes = [latest_logits[:, TODAY], *head_input, colour_features(colours, latest[:, VALID])]
+        return torch.cat(planes, dim=1).movedim(1, -1)
 
 
 def _blended(logits: Tensor, colour: Tensor, blend: Blend) -> Tensor:
@@ -96,12 +108,3 @@ def _blended(logits: Tensor, colour: Tensor, blend: Blend) -> Tensor:
     aheads = torch.arange(logits.shape[2], device=logits.device)
     logits[0] += blend.lone_flight_lead * aheads[:, None, None]
     return logits
-
-
-def _features(frames: Tensor, head_input: Tensor, logits: Tensor) -> Tensor:
-    latest = frames[-1]
-    previous = frames[-2] if len(frames) > 1 else latest
-    colours = torch.cat([latest[:, COLOUR], latest[:, EARLIER_COLOUR], previous[:, COLOUR]], dim=1)
-    latest_logits = logits[-1]
-    planes = [latest_logits[:, TODAY], head_input, colour_features(colours, latest[:, VALID])]
-    return torch.cat(planes, dim=1).movedim(1, -1)

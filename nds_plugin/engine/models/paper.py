@@ -91,7 +91,7 @@ class Recurrent(nn.Module):
     def forward(self, steps: Steps) -> Steps:
         """Logits for each step, which also see the steps on either side."""
         for lstm, norm in zip(self.lstms, self.norms, strict=True):
-            steps = list(norm(torch.cat(lstm(steps))).chunk(len(steps)))
+            steps = list(norm(torch.cat(list(lstm(steps)))).chunk(len(steps)))
         kernels = torch.cat(self.head.weight.chunk(3, dim=1))
         terms = [conv2d(step, kernels, padding=1).chunk(3, dim=1) for step in steps]
         to_next, own, to_previous = zip(*terms, strict=True)
