@@ -68,6 +68,9 @@ def train(
     seed: Seed = 0,
     start_from: Annotated[Path | None, typer.Option(help="A model to go on from, best with few fields.")] = None,
     keep: Annotated[float, typer.Option(min=0, max=1, help="The share of that model to average back in.")] = 0,
+    distil: Annotated[
+        list[Path] | None, typer.Option(help="Learn this model's answers. Repeat it to learn the mean of several.")
+    ] = None,
     reduced: Reduced = False,
     no_pretrained: NoPretrained = False,
     devices: Annotated[int | None, typer.Option(min=1, help="How many GPUs.", show_default="all")] = None,
@@ -88,6 +91,7 @@ def train(
         "batch": batch,
         "start-from": start_from,
         "keep": keep,
+        "distil": distil,
         "reduced": reduced,
         "no-pretrained": no_pretrained,
     }
@@ -101,6 +105,7 @@ def train(
         command=command,
         hardware=Hardware(devices, precision),
         keep=keep,
+        distil=tuple(distil or ()),
     )
     card = training.train(job, typer.echo)
     if card:
@@ -164,5 +169,6 @@ def _command(verb: str, fields: list[Path] | None, seed: int, chosen: Mapping[st
         if value is True:
             words.append(f"--{name}")
         elif value:
-            words += [f"--{name}", value.name if isinstance(value, Path) else str(value)]
+            for each in value if isinstance(value, list) else [value]:
+                words += [f"--{name}", each.name if isinstance(each, Path) else str(each)]
     return shlex.join([*words, "--seed", str(seed)])

@@ -18,6 +18,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from nds_plugin.engine.models.files import Model
 from nds_plugin.lab.training.crops import FieldCrops
+from nds_plugin.lab.training.ensemble import Ensemble
 from nds_plugin.lab.training.loss import paper_loss, stress_loss
 from nds_plugin.lab.training.optimiser import Muon, without_denormals
 from nds_plugin.lab.training.recipes import Recipe
@@ -38,10 +39,20 @@ class Hardware:
 
 
 class Fitting(LightningModule):
-    """A model with its recipe and stored fields. With no `learning` fields, it learns from simulated seasons."""
+    """A model with its recipe and stored fields. With no `learning` fields, it learns from simulated seasons.
+
+    An `ensemble` labels those seasons in the simulator's place.
+    """
 
     def __init__(
-        self, model: Model, recipe: Recipe, *, seed: int, learning: Sequence[Path], validating: Sequence[Path]
+        self,
+        model: Model,
+        recipe: Recipe,
+        *,
+        seed: int,
+        learning: Sequence[Path],
+        validating: Sequence[Path],
+        ensemble: Ensemble | None = None,
     ) -> None:
         super().__init__()
         self.network = model.network.train().to(memory_format=torch.channels_last)
@@ -50,6 +61,7 @@ class Fitting(LightningModule):
         self.seed = seed
         self.learning = learning
         self.validating = validating
+        self.ensemble = ensemble
         self.pool = None if learning else SeasonPool(recipe.batch, recipe.crop_px, seed)
         self.loss = paper_loss if recipe.paper else stress_loss
         for name, module in self.network.named_modules():
@@ -73,6 +85,8 @@ class Fitting(LightningModule):
 
     def training_step(self, batch: Sample) -> Tensor:
         """The loss of one batch."""
+        if self.ensemble:
+            batch = self.ensemble.labelled(batch)
         loss = self._loss_of(self.pool.exchange(batch) if self.pool else batch)
         self.log("loss", loss, prog_bar=True)
         return loss

@@ -16,6 +16,7 @@ from nds_plugin.engine.models.files import Model, load_model, save_model
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.lab.training.archive import Split, find_fields, split, split_entries
 from nds_plugin.lab.training.crops import rescaled, resized
+from nds_plugin.lab.training.ensemble import Ensemble
 from nds_plugin.lab.training.fields import open_field, store_labelled, store_simulated
 from nds_plugin.lab.training.fit import Fitting, Hardware, fit
 from nds_plugin.lab.training.recipes import Recipe
@@ -40,6 +41,7 @@ class Training:
     command: str = ""  # for the card
     hardware: Hardware = Hardware()
     keep: float = 0  # the share of `start_from` that is averaged into the result
+    distil: tuple[Path, ...] = ()  # models whose mean answer is learned, on simulated seasons
 
 
 def train(job: Training, tell: Callable[[str], None], *, store: Path | None = None) -> Card | None:
@@ -48,7 +50,7 @@ def train(job: Training, tell: Callable[[str], None], *, store: Path | None = No
     An interrupted run resumes from a folder beside `out`. Runs that share a `store` share their prepared fields.
     With several GPUs each has a process, and only the first gets the card.
     """
-    digest = hashlib.sha256(repr((job.recipe, job.data, job.seed, job.start_from)).encode()).hexdigest()[:8]
+    digest = hashlib.sha256(repr((job.recipe, job.data, job.seed, job.start_from, job.distil)).encode()).hexdigest()[:8]
     work = job.out.with_name(f"{job.out.stem}.partial")
     card = job.recipe.card(job.out.stem)
     start = load_model(job.start_from) if job.start_from else None
@@ -56,6 +58,9 @@ def train(job: Training, tell: Callable[[str], None], *, store: Path | None = No
         if start.card.paper or job.recipe.paper or start.lessons:
             raise NdsError("--start-from takes an untaught model of the default preset, for that preset: leave it out.")
         card = replace(start.card, name=card.name, scores=())
+    if job.distil and (job.data or job.recipe.paper):
+        raise NdsError("--distil is for the default preset, on simulated seasons: leave it out.")
+    ensemble = Ensemble([load_model(path) for path in job.distil], card) if job.distil else None
     if job.data:
         card, fields = _gather_labelled(job, card, store or work, tell)
     else:
@@ -64,7 +69,9 @@ def train(job: Training, tell: Callable[[str], None], *, store: Path | None = No
         torch.default_generator.manual_seed(job.seed)
         model = _going_on(card, start) if start else _untrained(card, job.recipe)
         recipe = replace(job.recipe, learning_rate=GOING_ON_SHARE * job.recipe.learning_rate) if start else job.recipe
-        fitting = Fitting(model, recipe, seed=job.seed, learning=fields.learning, validating=fields.validating)
+        fitting = Fitting(
+            model, recipe, seed=job.seed, learning=fields.learning, validating=fields.validating, ensemble=ensemble
+        )
         is_first_process = fit(fitting, work / digest, job.hardware, show_progress=store is None)
     if not is_first_process:
         return None
