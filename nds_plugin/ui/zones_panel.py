@@ -74,9 +74,9 @@ class ZonesPanel(QWidget):
 
     def take(self, zones: QgsVectorLayer) -> None:
         """Turns to new zones, which will follow the settings."""
-        self.layers.setLayer(zones)
+        self.layers.setLayer(zones)  # which reviews them
         self._restyle()
-        self.follow_soon()
+        self._timer.start(0)
 
     def open(self, zones: QgsVectorLayer, keep_machine: bool = False) -> None:
         """Turns to earlier zones. With `keep_machine` they follow the user's machine, and otherwise it follows them."""
