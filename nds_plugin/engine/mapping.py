@@ -67,8 +67,11 @@ def make_map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
     earlier = earlier_bands(field, stack.flights)
     with ThreadPoolExecutor(1) as pool:  # importing torch leaves a core idle
         measuring = pool.submit(measure, stack, strips, earlier, folder / files.SUFFICIENCY_FILE)
-        device, device_notices = _infer(job, horizon, stack, folder / files.PROBABILITY_FILE, stages)
-        measured = measuring.result()
+        with stages.stage("Loading the model", 0.1):
+            runner = loaded(model, job.device)
+        with stages.stage("Looking for stress", 0.4) as report:
+            measured = measuring.result()
+            write_probability(measured.parts, stack.grid, runner, horizon, folder / files.PROBABILITY_FILE, report)
     add_shortages(folder / files.PROBABILITY_FILE, stack.grid, measured.shortages)
     run = files.RunFolder(folder, new_id(), Visit(stack.flights[-1].date, datetime.date.today()))
     with stages.stage("Drawing zones", 0.1), ThreadPoolExecutor(1) as pool:
@@ -95,10 +98,10 @@ def make_map(job: MapJob, workspace: Workspace, stages: Stages) -> Run:
         days_ahead=card.horizon_days[horizon],
         model=card.name,
         model_sha256=model_digest(model),
-        device=device,
+        device=runner.device_name,
         patches=patch_count,
         zoning=zoning,
-        notices=(*stack.notices, *layout.notices, *measured.notices, *uncompared, *device_notices),
+        notices=(*stack.notices, *layout.notices, *measured.notices, *uncompared, *runner.notices),
         timings=tuple(stages.timings),
         made_by=__version__,
         sufficiency=measured.sufficiency,
@@ -143,12 +146,3 @@ def _require_usable(job: MapJob, field: Field | None, outlines: Features) -> Non
     if job.zoning.ab_line:
         for outline in outlines.geometries:
             lay_cells(outline, outlines.crs, job.zoning)
-
-
-def _infer(job: MapJob, horizon: int, stack: ImageStack, path: Path, stages: Stages) -> tuple[str, list[Notice]]:
-    """Returns the name of the device that did it, and any notice about that."""
-    with stages.stage("Loading the model", 0.1):
-        runner = loaded(job.model or SHIPPED_MODEL, job.device)
-    with stages.stage("Looking for stress", 0.4) as report:
-        write_probability(stack.parts, stack.grid, runner, horizon, path, report)
-    return runner.device_name, runner.notices

@@ -118,6 +118,11 @@ class SufficiencyNotice(NoticeKind):
         "The crop is a little paler than the N-rich strip, but in one flight only, so it is unsure:"
         " scout it, or fly again."
     )
+    SHADED = "Shadow or haze lies on {size:area} of the latest flight, so the map there also goes by earlier flights."
+    ONLY_FLIGHT_SHADED = (
+        "{size:area} was taken for shadow or haze, where stress can be missed. If the light was even, the paler crop"
+        " beside it may be short: scout it, or fly again."
+    )
     NO_COMPARISON = "The check strips of prescription {number} show too little crop that was short to compare with."
     STRIP_NARROW = "The N-rich strip is under {least:length} wide, so the crop is shorter than it reads."
     PARTS_WITHOUT_STRIP = "{size:area} is of a part or variety with no N-rich strip, and is held against its best crop."

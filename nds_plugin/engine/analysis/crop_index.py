@@ -1,9 +1,10 @@
 """The index of a part's sunlit crop in each flight, with soil and shadow left out, and seams taken off."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import shapely
 from PIL import Image
 from scipy import ndimage
 
@@ -12,7 +13,9 @@ from nds_plugin.engine.analysis.seams import cast, paleness_of
 from nds_plugin.engine.analysis.soil import LEAST_STUNTING, THIN, bare_soil, stunting
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.geo.labels import wide_parts
 from nds_plugin.engine.geo.smoothing import local_means
+from nds_plugin.engine.geo.vectors import polygonize
 from nds_plugin.engine.imagery.cover import crop_cover
 from nds_plugin.engine.imagery.field import FieldPart, PartImage
 from nds_plugin.engine.imagery.indices import Index, index_for
@@ -25,6 +28,7 @@ PIXELS_AT_ONCE = 1_000_000
 # Of the ground round a pixel. A photo cannot tell the crop in a pixel from the soil that it is mixed with.
 LEAST_CROP_IN_PHOTO = 0.65
 LEAST_CROP_IN_INFRARED = 0.25
+LEAST_SOIL_PX = 3  # narrower soil is that between rows
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,14 @@ class CropIndex:
 
     values: Floats  # the smoothed log index, at half precision; NaN where there is no sunlit crop
     is_shaded: Mask  # or otherwise in a light that hides the crop
-    was_bare: Mask  # (rows, columns): soil among the crop, in any recent flight
-    is_thin: Mask  # likewise: in the latest flight, where a poor stand could explain a low index
+    is_bare: Mask  # soil among the crop
+    is_thin: Mask  # (rows, columns): in the latest flight, where a poor stand could explain a low index
     light: Floats  # likewise: the log of the light, at half precision
+
+    @property
+    def was_bare(self) -> Mask:
+        """(rows, columns): soil in any recent flight."""
+        return np.asarray(self.is_bare[-MAX_FLIGHTS:].any(axis=0))
 
 
 @dataclass(frozen=True)
@@ -64,14 +73,13 @@ def crop_index(part: FieldPart) -> CropIndex:
     cell_m = cell_px * grid.pixel_m
     values = np.empty((len(part.images), *grid.shape), np.float16)
     is_shaded = np.empty(values.shape, bool)
-    was_bare = np.zeros(grid.shape, bool)
+    is_bare = np.empty(values.shape, bool)
     colours = []
     for own, image in enumerate(part.images):
         look = _look(image, grid, cell_px)
         values[own] = look.values
+        is_bare[own] = look.is_bare
         colours.append(bridged(look.cells, cell_m))
-        if own >= len(part.images) - MAX_FLIGHTS:
-            was_bare |= look.is_bare
 
     photos = {}
     typicals = [image.typical for image in part.images]
@@ -90,7 +98,22 @@ def crop_index(part: FieldPart) -> CropIndex:
         np.minimum(values[own], -shortfall, out=values[own], where=shortfall > LEAST_STUNTING)
     values[is_shaded] = np.nan
     here = part.grid.slices_in(grid)
-    return CropIndex(values[:, *here], is_shaded[:, *here], was_bare[here], look.is_thin[here], look.light[here])
+    return CropIndex(values[:, *here], is_shaded[:, *here], is_bare[:, *here], look.is_thin[here], look.light[here])
+
+
+def with_conditions(part: FieldPart, index: CropIndex) -> FieldPart:
+    """The `part` with the shade and the soil of its flights outlined, as its `index` shows them."""
+
+    def outlines(mask: Mask) -> tuple[shapely.Geometry, ...]:
+        return tuple(polygonize(mask, part.grid.transform)[0]) if mask.any() else ()
+
+    images = []
+    for image, is_shaded, is_bare in zip(part.images, index.is_shaded, index.is_bare, strict=True):
+        # A photo's soil may be a stunted crop.
+        is_soil = np.zeros_like(is_bare) if index_of(image).is_visible else wide_parts(is_bare, LEAST_SOIL_PX)
+        is_seen = np.isfinite(index.light) if image is part.images[-1] else True
+        images.append(replace(image, shade=outlines(is_shaded & is_seen & ~is_soil), soil=outlines(is_soil)))
+    return replace(part, images=tuple(images))
 
 
 def _look(image: PartImage, grid: Grid, cell_px: int) -> _Look:

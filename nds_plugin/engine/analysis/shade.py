@@ -1,4 +1,4 @@
-"""Light shade, which a photo alone cannot tell from the sound crop beside a wide shortage.
+"""Light shade, which a photo alone can hardly tell from the sound crop beside a wide shortage.
 
 It is known by its edges, which have the hue of sunlight and leave no trace in the flights round it. A shortage as deep
 shows in the flight before. Colours are logs, with red, green and blue first, and NaN where they are not known.
@@ -20,6 +20,7 @@ SUN_RED = (0.9, 1.15)
 SUN_BLUE = (0.33, 0.55)  # light that moves blue more is taken off as a seam is
 SUNLIT_QUANTILE = 0.9
 LEAST_DEPTH = 0.2
+LEAST_LONE_SHARE = 0.5  # of a field with no other flight: one real photo in 28 had such edges, round far less
 
 
 def passing_shade(colour: Floats, others: Sequence[Floats], pixel_m: float) -> Mask:
@@ -27,16 +28,17 @@ def passing_shade(colour: Floats, others: Sequence[Floats], pixel_m: float) -> M
     rgb = local_means(colour[:3], 3)
     _, green, _ = rgb
     other_greens = [local_means(other[1], 3) for other in others]
-    if not other_greens or not _has_sunlit_edges(rgb, other_greens, round(EDGE_M / pixel_m)):
+    if not _has_sunlit_edges(rgb, other_greens, round(EDGE_M / pixel_m)):
         return np.zeros(green.shape, bool)
     changes = [green, *(green - other for other in other_greens)]
     depths = [np.nanquantile(change, SUNLIT_QUANTILE) - change for change in changes if np.isfinite(change).any()]
-    return np.asarray(np.fmin.reduce(depths) > LEAST_DEPTH)
+    is_shaded: Mask = np.fmin.reduce(depths) > LEAST_DEPTH
+    return is_shaded & (bool(others) or is_shaded.sum() > LEAST_LONE_SHARE * np.isfinite(green).sum())
 
 
 def _has_sunlit_edges(rgb: Floats, other_greens: Sequence[Floats], lag: int) -> bool:
     red, green, blue = (_steps(band, lag) for band in rgb)
-    traces = np.fmax.reduce([np.sign(green) * _steps(other, lag) for other in other_greens])
+    traces = np.fmax.reduce([np.sign(green) * _steps(other, lag) for other in other_greens] or [0 * green])
     is_passing = (np.abs(green) > LEAST_STEP) & (traces < MOST_TRACE * np.abs(green))
     if is_passing.sum() <= LEAST_EDGE_SHARE * np.isfinite(green).sum():
         return False

@@ -10,7 +10,7 @@ from pyproj import CRS
 from scipy import special
 
 from nds_plugin.agronomy.severity import SHORT_BELOW
-from nds_plugin.engine.analysis.crop_index import crop_index, index_of
+from nds_plugin.engine.analysis.crop_index import crop_index, index_of, with_conditions
 from nds_plugin.engine.analysis.passes import skipped_passes
 from nds_plugin.engine.analysis.rasters import Canvas, writing_map
 from nds_plugin.engine.analysis.reference import Levels, Shortage, find_levels
@@ -26,6 +26,7 @@ from nds_plugin.jobs.notices import Notice
 
 PALEST_VARIETY = 0.8  # of another: far beyond what sets hybrids apart
 SLIVER_M = 6
+NOTABLE_SHADE = 0.1  # of the field
 NARROW_M = 12  # or three of the imagery's pixels: a narrower strip is mixed with the crop beside it
 DOUBT = 0.015  # in sufficiency: so much shorter multiplies the odds of stress by e
 
@@ -35,6 +36,7 @@ class Measurement:
     """What was written as a run's sufficiency, and what follows from it."""
 
     sufficiency: Sufficiency
+    parts: list[FieldPart]  # with their shade and soil
     pale: Features  # wide blocks of plainly pale crop
     shortages: list[tuple[Grid, Floats]]  # the probability of stress that a strip or a skipped pass proves
     notices: list[Notice]
@@ -42,6 +44,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class _PartMeasurement:
+    part: FieldPart
     levels: Levels
     pale: Geometries
     shortage: Floats | None
@@ -71,6 +74,7 @@ def measure(
     pale = [*(part.pale for part in parts), _pale_parts(stack, pairs)]
     return Measurement(
         Sufficiency(tuple(readings), reference, round(min(beside), 3) if beside else None),
+        [measured.part for measured in parts],
         Features(np.concatenate(pale), CRS(stack.grid.epsg), {}),
         [(part.grid, measured.shortage) for part, measured in pairs if measured.shortage is not None],
         list(_notices(pairs, strips)),
@@ -115,7 +119,8 @@ def _measure_part(
     is_pale = latest < SHORT_BELOW
     if levels.shortage == Shortage.NONE:
         is_pale = plainly_pale(latest, before, part.grid.pixel_m, is_photo=is_photo)
-    return _PartMeasurement(levels, pale_blocks(is_pale, np.isfinite(latest), part.grid), shortage, sums)
+    pale = pale_blocks(is_pale, np.isfinite(latest), part.grid)
+    return _PartMeasurement(with_conditions(part, index), levels, pale, shortage, sums)
 
 
 def _strip_in(part: FieldPart, strips: shapely.Geometry | None) -> shapely.Geometry | None:
@@ -159,3 +164,7 @@ def _notices(pairs: list[tuple[FieldPart, _PartMeasurement]], strips: shapely.Ge
         yield SufficiencyNotice.STRIP_NARROW(least=least_m)
     if 0 < len(without) < len(pairs):
         yield SufficiencyNotice.PARTS_WITHOUT_STRIP(size=sum(without) / 10_000)
+    shade_m2 = sum(shape.area for _, measured in pairs for shape in measured.part.images[-1].shade)
+    if shade_m2 > NOTABLE_SHADE * sum(part.images[-1].outline.area for part, _ in pairs):
+        is_lone = all(len(part.images) == 1 for part, _ in pairs)
+        yield (SufficiencyNotice.ONLY_FLIGHT_SHADED if is_lone else SufficiencyNotice.SHADED)(size=shade_m2 / 10_000)

@@ -1,6 +1,7 @@
 """From polygons to pixels, and back."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,22 +13,22 @@ from nds_plugin.engine.geo.arrays import Integers, Mask
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.geo.shapes import Geometries
 
+type Shapes = Geometries | Sequence[shapely.Geometry]
 
-def rasterize_mask(
-    geometries: Geometries | list[shapely.Geometry], shape: tuple[int, ...], transform: Affine, touched: bool = False
-) -> Mask:
+
+def rasterize_mask(geometries: Shapes, shape: tuple[int, ...], transform: Affine, touched: bool = False) -> Mask:
     """The pixels whose centres lie in any of `geometries` or, with `touched`, that they reach at all."""
     if not len(geometries):
         return np.zeros(shape, bool)
     return np.asarray(geometry_mask(for_rasterio(geometries), shape, transform, all_touched=touched, invert=True))
 
 
-def for_rasterio(geometries: Geometries | list[shapely.Geometry]) -> list[dict[str, Any]]:
+def for_rasterio(geometries: Shapes) -> list[dict[str, Any]]:
     """The shapes as GeoJSON mappings, made far faster than rasterio makes them."""
     return list(map(json.loads, shapely.to_geojson(geometries)))
 
 
-def rasterize_on(grid: Grid, geometries: Geometries | list[shapely.Geometry]) -> Mask:
+def rasterize_on(grid: Grid, geometries: Shapes) -> Mask:
     """The pixels of `grid` whose centres lie in any of `geometries`."""
     return rasterize_mask(geometries, grid.shape, grid.transform)
 

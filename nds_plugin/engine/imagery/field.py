@@ -56,6 +56,9 @@ class PartImage:
     typical: Floats  # the median of each band
     valid_ha: float
     checksum: int
+    # These two are known only once the part has been measured.
+    shade: tuple[shapely.Geometry, ...] = ()  # crop in another light than the rest
+    soil: tuple[shapely.Geometry, ...] = ()  # where NIR shows no crop
 
     @property
     def bands(self) -> tuple[Band, ...]:
@@ -107,6 +110,10 @@ class FieldPart:
     def latest(self, count: int) -> FieldPart:
         """The part with only its last `count` flights."""
         return replace(self, images=self.images[-count:])
+
+    def without_latest(self) -> FieldPart:
+        """The part as it was known a flight ago."""
+        return replace(self, images=self.images[:-1])
 
     def read(self, area: Grid) -> tuple[Floats, Mask]:
         """Relative colour (flights, bands of `SPECTRUM`, rows, columns), and each flight's valid mask.

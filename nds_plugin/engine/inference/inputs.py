@@ -1,7 +1,7 @@
 """What a network is shown of each flight: the five bands of `SPECTRUM`, then a plane of log sufficiency.
 
-A band that the flight lacks is NaN. Both kinds of plane are against sound crop in the whole part, which a network that
-sees a few hundred metres could not find for itself once stress is wide.
+A band that the flight lacks is NaN. Both kinds of plane are against sound, sunlit crop in the whole part, which a
+network that sees a few hundred metres could not find for itself once stress is wide.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,6 +12,7 @@ import numpy as np
 
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.geo.vectors import rasterize_on
 from nds_plugin.engine.imagery.field import FieldPart
 from nds_plugin.engine.imagery.indices import SPECTRUM, best_crop, index_for
 from nds_plugin.records.card import Card
@@ -33,14 +34,22 @@ def part_reader(part: FieldPart, card: Card) -> Callable[[Grid], tuple[Floats, M
     for image in part.images:
         card.require_bands(image.bands, image.aligned.name)
 
+    def sunlit(area: Grid, colour: Floats, valid: Mask) -> tuple[Floats, Mask]:
+        """Against shade, which is darker and bluer, the sunlit crop would look short."""
+        if not any(image.shade for image in part.images):
+            return colour, valid
+        is_sunlit = valid & ~np.stack([rasterize_on(area, image.shade) for image in part.images])
+        return colour * is_sunlit[:, None], is_sunlit
+
     @cache
     def levels() -> Levels:
-        return measure_levels(map(part.read, part.grid.snapped(BLOCK_PX).strips(STRIP_ROWS)))
+        return measure_levels(sunlit(one, *part.read(one)) for one in part.grid.snapped(BLOCK_PX).strips(STRIP_ROWS))
 
     def read(area: Grid) -> tuple[Floats, Mask]:
         colour, valid = part.read(area)
         holds_part = part.grid.overlap(area) == part.grid  # which then need not be read twice
-        return network_input(colour, valid, card, None if holds_part else levels()), valid
+        own_levels = measure_levels([sunlit(area, colour, valid)]) if holds_part else levels()
+        return network_input(colour, valid, card, own_levels), valid
 
     return read
 

@@ -3,17 +3,19 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import groupby, islice
 from operator import call
 from pathlib import Path
 
 import numpy as np
+import shapely
 
 from nds_plugin.engine.analysis.rasters import writing_map
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
+from nds_plugin.engine.geo.vectors import rasterize_on
 from nds_plugin.engine.imagery.field import FieldPart, interleaved
 from nds_plugin.engine.inference.inputs import network_input, part_reader
 from nds_plugin.engine.inference.runner import Runner
@@ -30,6 +32,13 @@ class _Scene:
     tiling: Tiling
     read: Callable[[Grid], tuple[Floats, Mask]]
     days: list[int]
+    soil: Sequence[shapely.Geometry] = ()  # which is no stress, whatever the model makes of it
+    only: Sequence[shapely.Geometry] = ()  # if there are any, the ground that it speaks for
+
+    def settled(self, strip: Grid, values: Floats) -> Floats:
+        """The model's answer on a strip, as far as it counts."""
+        values = values * ~rasterize_on(strip, self.soil)
+        return np.where(rasterize_on(strip, self.only), values, np.nan) if self.only else values
 
 
 def write_probability(
@@ -37,9 +46,15 @@ def write_probability(
 ) -> None:
     """Maps `parts` into a cloud-optimised GeoTIFF on `grid`, NaN where the latest flight shows no field.
 
-    `horizon` numbers the model's output, and `report` is given the share that is done.
+    `horizon` numbers the model's output, and `report` is given the share that is done. Shade hides stress, so ground
+    that lies in it takes the answer from the earlier flights alone, where that is higher.
     """
-    scenes = [_scene_of(group, runner) for group in interleaved([part.latest(MAX_FLIGHTS) for part in parts])]
+    scenes = []
+    for group in interleaved(parts):
+        scenes.append(_scene_of(group, runner))
+        shade = [shape for part in group for shape in part.images[-1].shade]
+        if shade and all(len(part.images) > 1 and part.images[-2].shows_crop for part in group):
+            scenes.append(replace(_scene_of([part.without_latest() for part in group], runner), only=shade))
     with writing_map(path, grid, ["probability"]) as canvas:
         for strip, values in _strips(scenes, runner, horizon, report):
             canvas.paste(strip, values.clip(0, 1))
@@ -65,6 +80,7 @@ def whole_map(runner: Runner, colour: Floats, valid: Mask, days: Sequence[int], 
 
 def _scene_of(parts: list[FieldPart], runner: Runner) -> _Scene:
     """Parts that have the same flights, each against its own colour, in one picture."""
+    parts = [part.latest(MAX_FLIGHTS) for part in parts]
     first_reader, *other_readers = (part_reader(part, runner.card) for part in parts)
 
     def read(area: Grid) -> tuple[Floats, Mask]:
@@ -75,14 +91,16 @@ def _scene_of(parts: list[FieldPart], runner: Runner) -> _Scene:
             valid |= own_valid
         return colour, valid
 
-    return _Scene(runner.tiling(reduce(Grid.joined, (part.grid for part in parts))), read, parts[0].days)
+    tiling = runner.tiling(reduce(Grid.joined, (part.grid for part in parts)))
+    return _Scene(tiling, read, parts[0].days, [shape for part in parts for shape in part.images[-1].soil])
 
 
 def _strips(
     scenes: list[_Scene], runner: Runner, horizon: int, report: Callable[[float], None]
 ) -> Iterator[tuple[Grid, Floats]]:
     for scene, batches in groupby(_answers(scenes, runner, horizon, report), key=lambda batch: batch[0]):
-        yield from scene.tiling.blend(answer for _, answers in batches for answer in answers)
+        for strip, values in scene.tiling.blend(answer for _, answers in batches for answer in answers):
+            yield strip, scene.settled(strip, values)
 
 
 def _answers(
@@ -114,6 +132,8 @@ def _answers(
 def _showing_field(scene: _Scene, tiles: list[Grid]) -> Iterator[tuple[Grid, Floats, Mask]]:
     """The tiles in which the latest flight has valid pixels, with their colour and mask."""
     for tile in tiles:
+        if scene.only and not shapely.intersects(scene.only, shapely.box(*tile.bounds)).any():
+            continue
         colour, valid = scene.read(tile)
         if valid[-1].any():
             yield tile, colour, valid

@@ -9,6 +9,7 @@ import shapely
 import torch
 from torch import Tensor
 
+from nds_plugin.engine.analysis.crop_index import crop_index, with_conditions
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.geo.vectors import Features, rasterize_on
@@ -67,7 +68,8 @@ def read_examples(network: StressNet, card: Card, field: ImageStack, marks: Feat
     marked: dict[int, list[Tensor]] = defaultdict(list)
     unmarked = []
     every = 1 + field.grid.width * field.grid.height // (20 * UNMARKED_PIXELS)
-    for part in (season.latest(MAX_FLIGHTS) for season in field.parts):
+    for season in field.parts:
+        part = with_conditions(season, crop_index(season)).latest(MAX_FLIGHTS)
         read = part_reader(part, card)
         for core in _squares(part.grid.snapped(STRIDE)):
             area = core.grown(MARGIN_PX)
