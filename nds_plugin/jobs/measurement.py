@@ -35,6 +35,11 @@ class Reading:
     is_visible: bool  # whether the index is of visible light alone, and so only ranks
     mean: float | None  # of the field; None if the flight shows no crop
     column: str  # of the patches, which holds each one's mean
+    camera: str = ""  # its kind, as far as the bands and the pixel size show that
+
+    def is_like(self, other: "Reading") -> bool:
+        """Whether the same crop reads the same in both. Cameras put their red edge in different places."""
+        return self.index == other.index and (self.camera == other.camera or not (self.camera and other.camera))
 
     @property
     def title(self) -> str:
@@ -79,6 +84,7 @@ class Effect:
     gain: float  # in sufficiency, over ground that was as short and was left
     low: float | None  # with `high`, the 95% interval of the gain; None if there is too little ground for one
     high: float | None
+    is_of_one_camera: bool = True
 
     @property
     def is_shown(self) -> bool:
@@ -94,6 +100,8 @@ class Effect:
             f" and from {self.check_before:.2f} to {self.check_after:.2f}"
             f" on {measures.area(self.check_ha)} of check strips."
         )
+        if not self.is_of_one_camera:
+            figures += " The flights are from different cameras, so only the difference between the two counts."
         if self.low is None or self.high is None:
             return f"{figures} That is too little ground to tell whether it worked."
         verdict = "No effect can be told from chance"

@@ -109,7 +109,7 @@ def test_a_strip_of_another_field_is_refused(paths, tmp_path):
         mapped(paths, tmp_path / "run", reference=write_shapes(tmp_path / "strip.gpkg", [box(900, 0, 930, 300)]))
 
 
-@pytest.mark.parametrize(("answer", "rate"), [((1, "nitrogen"), 100), ((0, "another variety"), 20)])
+@pytest.mark.parametrize(("answer", "rate"), [((1, "nitrogen"), 100), (("", "another variety"), 20)])
 def test_a_pale_block_that_is_not_flagged_is_unsure_until_it_is_answered(answer, rate, paths, field, tmp_path):
     home = tmp_path / "North"
     paths = repainted(paths, tmp_path, BLOCK, [0.25 * np.reshape([0.9, 1, 0.45], (3, 1, 1))] * 3)

@@ -22,7 +22,7 @@ from nds_plugin.engine.imagery.indices import Index, index_for
 from nds_plugin.jobs.requests import MAX_FLIGHTS
 
 SMOOTHING_M = 3
-HALO_M = 20
+HALO_M = 30
 CELL_M = 6  # light is judged in cells of about this side
 PIXELS_AT_ONCE = 1_000_000
 # Of the ground round a pixel. A photo cannot tell the crop in a pixel from the soil that it is mixed with.
@@ -132,7 +132,8 @@ def _look(image: PartImage, grid: Grid, cell_px: int) -> _Look:
         own = strip.slices_in(wider)
         colour, valid, cover = image.read_with_cover(wider)
         cover /= crop_cover(image.typical) or 1
-        is_crop = valid & ~bare_soil(colour, cover, valid, is_photo=index.is_visible) & image.shows_crop
+        is_soil = bare_soil(colour, cover, valid, grid.pixel_m, is_photo=index.is_visible)
+        is_crop = valid & ~is_soil & image.shows_crop
         is_bare[here] = (valid & ~is_crop & image.shows_crop)[own]
         ground = _blurred(valid, sigma_px)
         crop = _blurred(is_crop, sigma_px)

@@ -97,7 +97,9 @@ def find_effects(maps: RunMaps, sufficiency: Sufficiency, field: Field, visit: V
             later = [other for day, other in grounds.items() if day and day > flown]
             blocks = _joined([_blocks(maps, stress, dates.index(flown), ground, later) for stress in maps.read()])
             if blocks.is_treated.any():
-                yield _effect(blocks, by_flight[flown].number, flown, visit.flown)
+                effect = _effect(blocks, by_flight[flown].number, flown, visit.flown)
+                before = sufficiency.readings[dates.index(flown)]
+                yield replace(effect, is_of_one_camera=before.is_like(sufficiency.latest))
             elif CHECK in ground.columns["class"]:
                 yield SufficiencyNotice.NO_COMPARISON(number=by_flight[flown].number)
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from nds_plugin.engine.analysis.shade import passing_shade
+from nds_plugin.engine.analysis.shade import infrared_shade, passing_shade
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.labels import wide_parts
 
@@ -52,7 +52,7 @@ def in_one_light(colour: Floats, others: Sequence[Floats], pixel_m: float, *, is
     if hidden.sum() > LEAST_SUNLIT_SHARE * is_known.sum():
         colour = _against(colour, hidden)
         hidden[:] = False
-    shade = wide_parts(passing_shade(colour, others, pixel_m), width)
+    shade = wide_parts(passing_shade(colour, others, pixel_m) | infrared_shade(colour, others), width)
     if shade.any() and (is_known & ~shade).sum() > LEAST_SUNLIT_SHARE * is_known.sum():
         colour = _against(colour, is_known & ~shade)
         hidden = _with_penumbra(shade, colour, pixel_m)

@@ -54,9 +54,10 @@ def with_verdicts(notes: Features, source: str) -> Features:
 
 
 def confirmations(notes: Features, source: str) -> list[bool]:
-    """Whether each note confirms stress. One that does not say is refused."""
-    written = notes.columns.get("stress", [None] * len(notes.geometries))
-    verdicts = [str(value).strip().lower() for value in written]
+    """Whether each note confirms stress. One that does not say is refused, unless fertiliser cannot cure its cause."""
+    blanks = [None] * len(notes.geometries)
+    written, causes = (map(plain_cause, notes.columns.get(name, blanks)) for name in ("stress", "cause"))
+    verdicts = [text or ("" if is_treatable(cause) else "no") for text, cause in zip(written, causes, strict=True)]
     if not set(verdicts) <= {*_CONFIRMED, *_RULED_OUT}:
         raise NdsError(f"Every note in {source} needs a 'stress' of 1 (confirmed) or 0 (ruled out): fill it in.")
     return [verdict in _CONFIRMED for verdict in verdicts]

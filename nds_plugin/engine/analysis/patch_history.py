@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from nds_plugin.agronomy.severity import SHORT_BELOW
-from nds_plugin.engine.analysis.seams import least_agreed
 from nds_plugin.engine.analysis.stress_map import label_means
 from nds_plugin.engine.geo.arrays import Floats, Integers, Mask
 from nds_plugin.jobs.measurement import Status
@@ -17,6 +16,7 @@ from nds_plugin.jobs.measurement import Status
 AROUND_M = 70
 LEAST_AROUND = 0.1  # of that square: with less crop to compare with, the field's reference counts
 LEAST_CHANGE = 0.02  # in sufficiency
+LEAST_LOCAL_CHANGE = 0.01  # less, as the fringe of a patch changes with it
 LEAST_CHANGE_SHARE = 0.2  # of the earlier shortfall
 
 
@@ -25,7 +25,7 @@ def statuses(
 ) -> NDArray[Any]:
     """The status of each patch, by its number, from the `season`'s maps and its `means` in them, the latest first.
 
-    Change is judged only between flights that are comparable, as they have the same index.
+    Change is judged only between flights that are comparable, as they are from the same kind of camera.
     """
     local = np.array([_under_surroundings(sufficiency, patches, pixel_m) for sufficiency in season])
     found = map(partial(_status, is_comparable=np.array(is_comparable)), 1 - means.T, local.T, strict=True)
@@ -53,9 +53,10 @@ def _status(shortfall: Floats, local: Floats, is_comparable: Mask) -> Status:
     if not is_comparable[earlier].any():
         return Status.STEADY if was_short else Status.NEW
     before = earlier[is_comparable[earlier]][0]
-    change = least_agreed(shortfall[0] - shortfall[before], local[0] - local[before])
-    if abs(change) < max(LEAST_CHANGE, LEAST_CHANGE_SHARE * min(shortfall[before], local[before])):
-        return Status.STEADY
-    if change < 0:
+    changes = np.array([shortfall[0] - shortfall[before], local[0] - local[before]])
+    least = np.maximum((LEAST_CHANGE, LEAST_LOCAL_CHANGE), LEAST_CHANGE_SHARE * min(shortfall[before], local[before]))
+    if (changes <= -least).all():
         return Status.RECOVERING
-    return Status.GROWING if was_short else Status.NEW
+    if (changes >= least).all():
+        return Status.GROWING if was_short else Status.NEW
+    return Status.STEADY

@@ -48,7 +48,7 @@ def _history(season: Floats, sufficiency: Sufficiency, patches: Integers, pixel_
     count = int(patches.max())
     means = np.array([label_means(band, patches, count).round(3) for band in season])
     by_date = {reading.column: values for reading, values in zip(sufficiency.readings, means, strict=True)}
-    is_comparable = [reading.index == sufficiency.latest.index for reading in sufficiency.readings]
+    is_comparable = [reading.is_like(sufficiency.latest) for reading in sufficiency.readings]
     status = statuses(season, means, patches, is_comparable, pixel_m)
     # Under shadow, the last flight that measured the patch stands.
     latest = means[np.isfinite(means).argmax(axis=0), np.arange(count + 1)]

@@ -55,7 +55,7 @@ def cast(own: Paleness, others: Sequence[Paleness]) -> Floats:
     """How much paler the light makes a photo. Light with no telling edge is known by not lasting into the `others`."""
     if not others:
         return own.light
-    shared = [np.abs(least_agreed(own.rest, GROWTH * other.rest)) for other in others]
+    shared = [np.abs(_least_agreed(own.rest, GROWTH * other.rest)) for other in others]
     lasting = np.fmax.reduce(shared)
     passing = np.nan_to_num(own.rest - np.sign(own.rest) * lasting)
     most = np.minimum(own.most_light, MOST_PASSING)
@@ -63,7 +63,7 @@ def cast(own: Paleness, others: Sequence[Paleness]) -> Floats:
     return np.asarray(own.light + _within(passing, limit))
 
 
-def least_agreed(first: Floats, second: Floats) -> Floats:
+def _least_agreed(first: Floats, second: Floats) -> Floats:
     """The one that is nearer to 0, or 0 where their signs differ."""
     return np.asarray(np.clip(first, np.minimum(second, 0), np.maximum(second, 0)))
 

@@ -20,6 +20,8 @@ SUN_RED = (0.9, 1.15)
 SUN_BLUE = (0.33, 0.55)  # light that moves blue more is taken off as a seam is
 SUNLIT_QUANTILE = 0.9
 LEAST_DEPTH = 0.2
+BEST_LIT_QUANTILE = 0.75
+LEAST_INFRARED_DEPTH = 0.08
 LEAST_LONE_SHARE = 0.5  # of a field with no other flight: one real photo in 28 had such edges, round far less
 
 
@@ -34,6 +36,30 @@ def passing_shade(colour: Floats, others: Sequence[Floats], pixel_m: float) -> M
     depths = [np.nanquantile(change, SUNLIT_QUANTILE) - change for change in changes if np.isfinite(change).any()]
     is_shaded: Mask = np.fmin.reduce(depths) > LEAST_DEPTH
     return is_shaded & (bool(others) or is_shaded.sum() > LEAST_LONE_SHARE * np.isfinite(green).sum())
+
+
+def infrared_shade(colour: Floats, others: Sequence[Floats]) -> Mask:
+    """In a flight with NIR, the ground that is darker than the best lit in all bands, as the `others` do not show it.
+
+    A shortage brightens the visible bands, and a well-fed crop is no darker in NIR. Shade takes most from NIR, which
+    the sky hardly gives, and so lowers the index.
+    """
+    is_known: Mask = np.isfinite(colour[-1])
+    if not is_known.any():
+        return is_known
+    light = np.fmin.reduce(local_means(colour, 3))
+    best_lit = is_known & (light >= np.quantile(light[is_known], BEST_LIT_QUANTILE))
+    depths = _depths(colour, best_lit)
+    depth = np.fmin.reduce(depths)
+    is_skylit = depths[-1] >= np.fmax.reduce(depths[:-1])
+    trace = np.fmin.reduce([np.fmin.reduce(_depths(other, best_lit)) for other in others] or [0 * depth])
+    return np.asarray(is_skylit & (depth > LEAST_INFRARED_DEPTH) & ~(trace > depth / 2))
+
+
+def _depths(colour: Floats, best_lit: Mask) -> Floats:
+    """How much darker each pixel is than the `best_lit`, in each band."""
+    levels = np.ma.median(np.ma.masked_invalid(colour[:, best_lit]), axis=1).filled(np.nan)
+    return np.asarray(levels[:, None, None] - local_means(colour, 3))
 
 
 def _has_sunlit_edges(rgb: Floats, other_greens: Sequence[Floats], lag: int) -> bool:

@@ -12,6 +12,8 @@ from nds_plugin.engine.geo.arrays import Floats, Mask
 SOIL_IN_PHOTO = 0.5
 SOIL_IN_INFRARED = 0.25
 THIN = 0.7
+THINNING = 0.85
+THINNING_M = 16
 BRIGHT = 0.2  # in green: light seldom does more
 STUNTED_RED_PER_GREEN = (1, 1.5)  # PROSAIL gives 1.2 for half the leaves and half their chlorophyll
 STUNTING_PER_YELLOWNESS = 2.5
@@ -19,13 +21,17 @@ STUNTING_PER_REDNESS = 4
 LEAST_STUNTING = 0.02
 
 
-def bare_soil(colour: Floats, cover: Floats, valid: Mask, *, is_photo: bool) -> Mask:
+def bare_soil(colour: Floats, cover: Floats, valid: Mask, pixel_m: float, *, is_photo: bool) -> Mask:
     """The pixels that are mostly soil. `cover` is a share of the part's typical one."""
     red, *_ = colour
     # In a photo the best-fed crop is less vivid too, but it is darker.
     is_soil = valid & ((cover < SOIL_IN_PHOTO) & (red > 0) if is_photo else cover < SOIL_IN_INFRARED)
     # A bare spot has a rim of mixed pixels. The soil between rows has none to spare.
-    return np.asarray(is_soil | ndimage.maximum_filter(ndimage.minimum_filter(is_soil, 3), 5))
+    spots = ndimage.maximum_filter(ndimage.minimum_filter(is_soil, 3), 5)
+    if spots.any() and not is_photo:  # the stand that thins out towards it would read as the worst shortage of all
+        is_thinning = valid & (cover < THINNING)
+        spots = ndimage.binary_dilation(spots, np.ones((3, 3)), round(THINNING_M / pixel_m), is_thinning)
+    return np.asarray(is_soil | spots)
 
 
 def stunting(colour: Floats) -> Floats:

@@ -19,13 +19,14 @@ from nds_plugin.engine.analysis.unsure import pale_blocks, plainly_pale
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.geo.vectors import Features, Geometries
-from nds_plugin.engine.imagery.field import FieldPart
+from nds_plugin.engine.imagery.field import FieldPart, PartImage
 from nds_plugin.engine.imagery.stack import ImageStack
 from nds_plugin.jobs.measurement import Reading, Reference, Sufficiency, SufficiencyNotice
 from nds_plugin.jobs.notices import Notice
 
 PALEST_VARIETY = 0.8  # of another: far beyond what sets hybrids apart
 SLIVER_M = 6
+SATELLITE_PIXEL_M = 2.5
 NOTABLE_SHADE = 0.1  # of the field
 NARROW_M = 12  # or three of the imagery's pixels: a narrower strip is mixed with the crop beside it
 DOUBT = 0.015  # in sufficiency: so much shorter multiplies the odds of stress by e
@@ -95,7 +96,12 @@ def _readings(stack: ImageStack) -> Iterator[tuple[int, Reading]]:
     for number, (flight, day) in enumerate(zip(stack.flights, stack.days, strict=True), 1):
         index = index_of(images[day])
         column = f"on_{flight.date:%Y_%m_%d}" if flight.date else f"on_flight_{number}"
-        yield day, Reading(flight.date, flight.name, index.name, index.is_visible, None, column)
+        yield day, Reading(flight.date, flight.name, index.name, index.is_visible, None, column, _camera(images[day]))
+
+
+def _camera(image: PartImage) -> str:
+    height = "satellite" if image.aligned.source_pixel_m >= SATELLITE_PIXEL_M else "aerial"
+    return f"{height}: {', '.join(image.bands)}"
 
 
 def _measure_part(

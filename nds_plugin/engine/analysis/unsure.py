@@ -7,7 +7,7 @@ from scipy import ndimage
 from nds_plugin.engine.analysis.stress_map import RunMaps, StressMap, label_means
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
-from nds_plugin.engine.geo.labels import wide_parts
+from nds_plugin.engine.geo.labels import round_parts, wide_parts
 from nds_plugin.engine.geo.vectors import Features, Geometries, polygonize
 
 PALE = 0.89
@@ -64,5 +64,5 @@ def find_unsure(maps: RunMaps, threshold: float) -> Features:
 
 
 def broad_ground(mask: Mask, width_px: float) -> Mask:
-    """What a square of that width fits into, with the ragged edge that it then misses."""
-    return np.asarray(ndimage.maximum_filter(wide_parts(mask, round(width_px)), 3) & mask)
+    """What is that wide at any heading, with its corners and its ragged edge."""
+    return np.asarray(ndimage.maximum_filter(round_parts(mask, round(width_px)), 2 * round(width_px / 5) + 1) & mask)

@@ -35,9 +35,9 @@ def weighted_ha(area_ha: float, sufficiency: float | None) -> float:
 
 
 def _change(folder: Path, run: Run) -> float | None:
-    """In the patches' sufficiency, since the flight before. Two indices cannot be compared."""
+    """In the patches' sufficiency, since the flight before. Two kinds of camera cannot be compared."""
     readings = run.sufficiency.readings if run.sufficiency and run.patches else ()
-    if len(readings) < 2 or readings[0].index != readings[1].index:
+    if len(readings) < 2 or not readings[0].is_like(readings[1]):
         return None
     patches = read_features(folder / STRESS_FILE)
     latest, before = (_values(patches, reading.column) for reading in readings[:2])

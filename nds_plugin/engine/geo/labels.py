@@ -21,6 +21,17 @@ def wide_parts(mask: Mask, width_px: int) -> Mask:
     return np.asarray(ndimage.maximum_filter(ndimage.minimum_filter(mask, size), size))
 
 
+def round_parts(mask: Mask, width_px: int) -> Mask:
+    """`mask` without whatever an octagon of `width_px` does not fit into, and so much the same at any heading."""
+    radius = width_px // 2
+    diamond = round(0.6 * radius)
+    square = 2 * (radius - diamond) + 1
+    if not diamond:
+        return wide_parts(mask, width_px)
+    cores = ndimage.binary_erosion(ndimage.minimum_filter(mask, square), iterations=diamond, border_value=1)
+    return np.asarray(ndimage.maximum_filter(ndimage.binary_dilation(cores, iterations=diamond), square))
+
+
 def outline_labels(labels: Integers, transform: Affine, tolerance_px: float) -> dict[int, shapely.Geometry]:
     """The shape of each region, without the staircase of its pixels. Neighbours keep one edge between them."""
     polygons, numbers = polygonize(labels, Affine.identity())

@@ -95,7 +95,8 @@ def require_green_crop(typical: Floats, name: str) -> None:
             " check the boundary, and which band is which."
         )
     if crop_cover(typical) < LEAST_CROP_COVER or is_hazy:
+        uncalibrated = "" if np.isnan(infrared) else " If the crop is green, export the flight again as reflectance."
         raise NoCropError(
             f"{name} shows mostly bare soil, ripening crop or cloud, where stress cannot be told:"
-            " use a flight of green, closed canopy, with a boundary if it also shows other ground."
+            f" use a flight of green, closed canopy, with a boundary if it also shows other ground.{uncalibrated}"
         )

@@ -15,7 +15,9 @@ from nds_plugin.jobs import zoning
 from nds_plugin.jobs.zoning import ZoneSettings
 
 DECIDING_SHARE = 0.25  # of a cell: this much stress has it treated, and this much that is ruled out has it left
-GRADED_RANGE = (0.1, 0.9)  # quantiles of the stressed pixels, beyond which a cell's mean seldom lies
+OUTER_SHARE = 0.1  # of the stressed pixels at either end, among which a cell's mean seldom lies
+WORST_HA = 0.25  # so much ground is worth a class of its own
+LEAST_WORST_SHARE = 0.01
 HEALTHY, UNSEEN, UNSURE, NO_SPRAY, CHECK, FIRST_STRESS = range(1, 7)
 _SIDE_BY_SIDE = ndimage.generate_binary_structure(2, 1)
 
@@ -35,7 +37,7 @@ class Grading:
         if maps.is_measured and count > 1:
             found = np.concatenate([stress.sufficiency[_with_margin(stress, settings)] for stress in maps.read(marks)])
             found = found[np.isfinite(found)]
-            ends = list(np.quantile(1 - found, GRADED_RANGE)) if found.size else ends
+            ends = _graded_range(1 - found, next(maps.read()).pixel_ha) if found.size else ends
         return cls(maps.is_measured, np.linspace(ends[0], ends[1], count + 1)[1:-1])
 
     @property
@@ -85,6 +87,12 @@ def classify(
         codes = codes[*ndimage.distance_transform_edt(~in_field, return_distances=False, return_indices=True)]
     banned = cells.touching(_setbacks(stress, settings))
     return np.where(banned, NO_SPRAY, codes), (treat & ~banned) * area_ha
+
+
+def _graded_range(shortfalls: Floats, pixel_ha: float) -> list[float]:
+    """A bad patch sets the top of it, even where a whole field is short and the patch is a small share of that."""
+    worst_share = np.clip(WORST_HA / (shortfalls.size * pixel_ha), LEAST_WORST_SHARE, OUTER_SHARE)
+    return list(np.quantile(shortfalls, [OUTER_SHARE, 1 - worst_share]))
 
 
 def _with_margin(stress: StressMap, settings: ZoneSettings) -> Mask:
