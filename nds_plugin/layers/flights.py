@@ -23,9 +23,9 @@ from nds_plugin.translation import tr
 
 
 def flight_layer(flight: Flight, run_layer: QgsMapLayer) -> QgsRasterLayer | None:
-    """A layer of its own for a run's flight, styled as the project shows it."""
+    """A run's flight as the project shows it, or else a new layer of it."""
     if shown := in_project(flight, run_layer):
-        return shown.clone()
+        return shown
     return QgsRasterLayer(str(flight.files[0]), flight.name) if flight.files[0].exists() else None
 
 

@@ -24,7 +24,7 @@ class Photos(QObject):
         self._asked: set[tuple[str, int]] = set()  # so that one that fails is not asked for again
 
     def layer(self, place: int) -> QgsRasterLayer | None:
-        """A layer of its own with the best picture that there is so far of one flight."""
+        """A layer with the best picture that there is so far of one flight."""
         zones = self._zones.layer
         if zones is None or self._zones.run is None:
             return None

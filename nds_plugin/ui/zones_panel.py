@@ -144,6 +144,10 @@ class ZonesPanel(QWidget):
 
     def review(self) -> None:
         """Finds out whether the zones still match the settings and their field, and says so."""
+        self._assess()
+        self._announce()
+
+    def _assess(self) -> None:
         note = self.note
         try:
             self.is_current = note is not None and self._is_current(note)
@@ -160,6 +164,9 @@ class ZonesPanel(QWidget):
         except NdsError as error:
             self.is_current = False
             self.message.refuse(error)
+
+    def _announce(self) -> None:
+        note = self.note
         if note is None:
             self.memory.hide()
         has_given_up = self._redrawer.has_given_up
@@ -228,9 +235,10 @@ class ZonesPanel(QWidget):
 
     def _redraw_if_needed(self) -> None:
         results.tell_zones_apart()
-        self.review()
+        self._assess()
         note = self.note
         if note and not self.is_current and not self.message.is_problem:
             self._redrawer.try_once(note)
         elif self.is_current:
             self._redrawer.rest()
+        self._announce()  # last, so that the engine draws while the other steps catch up

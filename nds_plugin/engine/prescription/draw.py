@@ -46,14 +46,18 @@ def zone_again(job: ZonesJob, staging: Path) -> Zoning:
     if job.zoning.threshold == (run.record.zoning.settings.threshold if run.record else options.THRESHOLD.default):
         return draw_zones(job, run, field, maps, path)
     with ThreadPoolExecutor(1) as pool:
-        finding = pool.submit(_findings, maps, job.zoning.threshold, run.record.sufficiency if run.record else None)
+        finding = pool.submit(_write_findings, run, maps, job.zoning.threshold, path)
         zoning = draw_zones(job, run, field, maps, path)
-        patches, unsure = finding.result()
-    own_patches(path).parent.mkdir()
-    write_polygons(_numbered(patches, run, field), own_patches(path))
-    if maps.is_measured:
-        write_polygons(unsure, own_unsure(path))
+        finding.result()
     return zoning
+
+
+def _write_findings(run: RunFolder, maps: RunMaps, threshold: float, zones: Path) -> None:
+    patches, unsure = _findings(maps, threshold, run.record.sufficiency if run.record else None)
+    own_patches(zones).parent.mkdir()
+    write_polygons(_numbered(patches, run, field_of(run)), own_patches(zones))
+    if maps.is_measured:
+        write_polygons(unsure, own_unsure(zones))
 
 
 def _numbered(patches: Features, run: RunFolder, field: Field) -> Features:
