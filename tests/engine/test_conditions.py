@@ -5,7 +5,9 @@ import pytest
 import rasterio
 import shapely
 
+from nds_plugin.agronomy.severity import spread
 from nds_plugin.engine.analysis.patch_history import statuses
+from nds_plugin.engine.analysis.stress_map import RunMaps
 from nds_plugin.engine.analysis.unsure import broad_ground
 from nds_plugin.engine.geo.vectors import rasterize_mask, read_polygons
 from nds_plugin.engine.pipeline import run
@@ -19,8 +21,10 @@ from tests.fields import box, flights, write_probability, write_raster, write_sh
 BANDS = ("green", "red", "red edge", "nir")
 CANOPY = np.reshape([0.06, 0.03, 0.2, 0.45], (4, 1, 1))
 SHORT = np.reshape([0.095, 0.042, 0.24, 0.44], (4, 1, 1))
+MILD = (CANOPY + SHORT) / 2
 SOIL = np.reshape([0.1, 0.12, 0.15, 0.17], (4, 1, 1))
 SKYLIGHT = np.reshape([0.74, 0.71, 0.68, 0.62], (4, 1, 1))
+STRIP = box(150, 0, 174, 300)
 SPOT = box(40, 40, 120, 120)
 PATCH = box(200, 215, 260, 275)
 
@@ -126,3 +130,46 @@ def test_a_bad_patch_in_a_field_that_is_short_all_over_has_the_worst_class_to_it
     assert worst.sufficiency < 0.8  # its cells take in a rim of the rest
     assert mildest.sufficiency == pytest.approx(0.88, abs=0.005)
     assert mildest.area_ha > 8
+
+
+def test_a_pale_rim_does_not_cut_the_dose_of_a_field_that_is_short_all_over(tmp_path):
+    folder = write_probability(tmp_path, np.ones((300, 300)))
+    noise = np.linspace(-0.02, 0.02, 300)[None, None]
+    rim = under(box(0, 0, 300, 12))
+    write_raster(folder / "sufficiency.tif", np.float32(np.where(rim, 0.7, 0.88) + noise), **place())
+    classes = run(ZonesJob(folder, ZoneSettings(classes=3))).classes
+    assert spread(60, [grade.sufficiency for grade in classes])[-1] > 52
+
+
+def with_strip(folder, *scenes):
+    strip = write_shapes(folder / "strip.gpkg", [STRIP])
+    boundary = write_shapes(folder / "field.gpkg", [box(0, 0, 300, 300)])
+    return run(MapJob(flights(multispectral(folder, *scenes)), folder / "run", boundary=boundary, reference=strip))
+
+
+def test_a_strip_that_also_crosses_good_ground_proves_the_shortage(tmp_path):
+    scene = np.where(under(STRIP | box(0, 0, 300, 100)), CANOPY, MILD)
+    assert has(with_strip(tmp_path, scene, scene), SufficiencyNotice.FIELD_SHORT)
+    assert flagged(tmp_path / "run", box(0, 120, 130, 300)) > 0.95
+    assert flagged(tmp_path / "run", box(0, 0, 300, 80)) == 0
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_shade_leaves_no_hole_in_a_new_shortage_of_the_whole_field(count, tmp_path):
+    latest = np.where(under(STRIP), CANOPY, MILD) * np.where(under(SPOT), SKYLIGHT, 1)
+    with_strip(tmp_path, *[CANOPY, latest][-count:])
+    assert flagged(tmp_path / "run", SPOT) > 0.95
+
+
+def test_shade_on_a_recovering_field_is_graded_as_the_crop_round_it(tmp_path):
+    latest = np.where(under(STRIP), CANOPY, MILD) * np.where(under(SPOT), SKYLIGHT, 1)
+    with_strip(tmp_path, np.where(under(STRIP), CANOPY, SHORT), latest)
+    (stress,) = RunMaps(tmp_path / "run").read()
+    shaded, sunlit = (np.median(stress.sufficiency[stress.under([shape])]) for shape in (SPOT, PATCH))
+    assert shaded == pytest.approx(sunlit, abs=0.01)
+
+
+def test_a_strip_does_not_have_a_thin_stand_treated(tmp_path):
+    scene = np.where(under(SPOT), 0.65 * CANOPY + 0.35 * SOIL, np.where(under(STRIP), CANOPY, MILD))
+    assert with_strip(tmp_path, scene, scene).zoning.unsure_ha > 0.5
+    assert flagged(tmp_path / "run", SPOT.buffer(-8)) == 0

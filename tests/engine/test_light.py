@@ -119,8 +119,12 @@ def test_a_young_block_whose_soil_shows_is_not_short(paths, field, tmp_path):
 
 @pytest.mark.parametrize(
     ("added", "expected"),
-    [((0.03, 0.026, 0.024, 0.022, 0.02), np.nan), ((0.002, 0.035, 0.012, 0.03, 0), 0.8)],
-    ids=["thin cloud", "shortage"],
+    [
+        ((0.03, 0.026, 0.024, 0.022, 0.02), np.nan),
+        ((0.03, 0.022, 0.022, 0.01, -0.04), np.nan),
+        ((0.002, 0.035, 0.012, 0.03, 0), 0.8),
+    ],
+    ids=["thin cloud", "and its shadow", "shortage"],
 )
 def test_thin_cloud_is_left_blank_where_there_is_infrared(added, expected, tmp_path):
     canopy = np.reshape([0.03, 0.06, 0.03, 0.12, 0.45], (5, 1, 1))

@@ -115,6 +115,7 @@ def _is_lasting(green: Floats, others: Sequence[Floats]) -> Mask:
 
 
 def _is_haze(colour: Floats) -> Mask:
-    """Haze adds most to the darkest band. So does the soil of a thin stand, but that takes from NIR."""
-    _, green, blue, _, infrared = colour
-    return np.asarray((blue > green) & (blue > infrared + HAZE) & (infrared > HAZE_INFRARED))
+    """Haze adds most to the darkest bands. So does the soil of a thin stand, but that is red, and takes from NIR."""
+    red, green, blue, _, infrared = colour
+    is_no_soil = (infrared > HAZE_INFRARED) | (blue > red)
+    return np.asarray((blue > green) & (blue > infrared + HAZE) & (blue > 0) & is_no_soil)

@@ -1,8 +1,10 @@
 """The level of the index that counts as a sufficiency of 1: that of an N-rich strip, or of the best crop."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -13,7 +15,7 @@ from nds_plugin.engine.analysis.light import SHADOW_UNTOUCHED
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.geo.smoothing import local_means
-from nds_plugin.engine.geo.vectors import rasterize_on
+from nds_plugin.engine.geo.vectors import Geometries, rasterize_on
 from nds_plugin.jobs.measurement import SufficiencyNotice
 from nds_plugin.jobs.notices import Notice
 from nds_plugin.jobs.requests import MAX_FLIGHTS
@@ -25,6 +27,8 @@ BARE_PENALTY = 0.3  # a late or thin stand is not the best crop, though its soil
 STRIP_RIM_M = 3  # which is mixed with the crop beside it
 BESIDE_M = (8, 40)  # near enough to lie in the same light
 LEAST_STRIP_M2 = 60
+STRETCH_M = 80
+SHORT_STRETCHES = 1 / 3  # the share of them that must show a shortage, as a strip may also cross good ground
 SHORT_IN_ONE_FLIGHT = 0.9  # a seam along the strip can do less
 
 
@@ -69,12 +73,37 @@ def find_levels(index: CropIndex, grid: Grid, strip: shapely.Geometry | None) ->
     levels = np.where(np.isnan(own), best, own)
     typical = _quantiles(samples, 0.5)
     levels[last:] = typical[last:] + own[last] - typical[last]
-    # By the greener side, since a strip along the edge of a darker variety is greener than one side only.
-    contrasts = np.exp(_quantiles(beside, 0.75) - _quantiles(within, 0.75))[shown]
+    by_stretch = _quantiles(np.column_stack(list(_stretch_contrasts(index.values, grid, *grounds))), SHORT_STRETCHES)
+    contrasts = np.where(np.isnan(by_stretch), beside_strip, np.exp(by_stretch))[shown]
     own_light, light_beside = (_quantiles(_samples_under(index.light[None], grid, ground), 0.5) for ground in grounds)
     is_hidden = bool(last < len(own) - 1)
     shortage, notice = _judged(contrasts, is_hidden, is_shaded=bool(own_light - light_beside < SHADOW_UNTOUCHED))
     return Levels(levels, float(beside_strip[last]), shortage, notice)
+
+
+def _stretch_contrasts(index: Floats, grid: Grid, core: shapely.Geometry, beside: shapely.Geometry) -> Iterator[Floats]:
+    """For each stretch of the strips, the log index beside it less that within, in each flight.
+
+    It goes by the greener side, since a strip along the edge of a darker variety is greener than one side only.
+    """
+    for strip in shapely.get_parts(core):
+        for halves in _stretches(strip):
+            grounds = [strip & shapely.union_all(halves), *shapely.intersection(halves, beside)]
+            within, *sides = (_quantiles(_samples_under(index, grid, ground), 0.5) for ground in grounds)
+            yield np.fmax(*sides) - within
+
+
+def _stretches(strip: shapely.Geometry) -> Iterator[Geometries]:
+    """Rectangles along a strip, in pairs that reach out to its left and its right."""
+    first, second, third, fourth = shapely.get_coordinates(shapely.oriented_envelope(strip))[:4]
+    if math.dist(first, second) > math.dist(second, third):
+        second, fourth = fourth, second
+    start = (first + second) / 2
+    end = (third + fourth) / 2
+    stops = np.linspace(start, end, math.ceil(math.dist(start, end) / STRETCH_M) + 1)
+    reach = math.dist(first, second) / 2 + BESIDE_M[1]
+    for ends in pairwise(stops):
+        yield shapely.buffer(shapely.LineString(ends), [reach, -reach], single_sided=True)
 
 
 def _judged(contrasts: Floats, is_hidden: bool, is_shaded: bool) -> tuple[Shortage, Notice | None]:
@@ -107,7 +136,10 @@ def _best_crop(maps: Floats, was_bare: Mask, pixel_m: float) -> Floats:
 
 def _samples_under(index: Floats, grid: Grid, shape: shapely.Geometry) -> Floats:
     """A row for each flight, which is all NaN if the flight shows too little crop there."""
-    samples = index[:, rasterize_on(grid, [shape] if shape.area else [])].astype(np.float32)
+    area = Grid.covering(shape.bounds, grid.epsg, grid.pixel_m).overlap(grid) if shape.area else None
+    if area is None:
+        return np.full((len(index), 1), np.nan, np.float32)
+    samples = index[:, *area.slices_in(grid)][:, rasterize_on(area, [shape])].astype(np.float32)
     samples[np.isfinite(samples).sum(axis=1) * grid.pixel_m**2 < LEAST_STRIP_M2] = np.nan
     return samples
 

@@ -11,8 +11,7 @@ from nds_plugin.engine.geo.arrays import Floats, Mask
 # Shares of the part's typical cover. Even a stunted crop has more.
 SOIL_IN_PHOTO = 0.5
 SOIL_IN_INFRARED = 0.25
-THIN = 0.7
-THINNING = 0.85
+THIN = 0.85  # NDVI saturates, so this is a stand with about a third of its crop missing
 THINNING_M = 16
 BRIGHT = 0.2  # in green: light seldom does more
 STUNTED_RED_PER_GREEN = (1, 1.5)  # PROSAIL gives 1.2 for half the leaves and half their chlorophyll
@@ -29,7 +28,7 @@ def bare_soil(colour: Floats, cover: Floats, valid: Mask, pixel_m: float, *, is_
     # A bare spot has a rim of mixed pixels. The soil between rows has none to spare.
     spots = ndimage.maximum_filter(ndimage.minimum_filter(is_soil, 3), 5)
     if spots.any() and not is_photo:  # the stand that thins out towards it would read as the worst shortage of all
-        is_thinning = valid & (cover < THINNING)
+        is_thinning = valid & (cover < THIN)
         spots = ndimage.binary_dilation(spots, np.ones((3, 3)), round(THINNING_M / pixel_m), is_thinning)
     return np.asarray(is_soil | spots)
 

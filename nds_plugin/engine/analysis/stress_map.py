@@ -12,6 +12,7 @@ from pyproj import CRS
 from rasterio.features import geometry_window
 from rasterio.transform import Affine
 
+from nds_plugin.engine.analysis.season import carried_forward
 from nds_plugin.engine.geo.arrays import Floats, Integers, Mask, read_only
 from nds_plugin.engine.geo.vector_files import edit_log_of
 from nds_plugin.engine.geo.vectors import Features, Geometries, polygonize, rasterize_mask, read_features, read_polygons
@@ -130,7 +131,7 @@ def _unmarked(maps: RunMaps, field: shapely.Geometry) -> StressMap:
     sufficiency = np.full_like(probability, np.nan)
     if maps.is_measured:
         for flight in maps.season(field)[:MAX_FLIGHTS]:
-            np.copyto(sufficiency, flight, where=np.isnan(sufficiency))
+            np.copyto(sufficiency, carried_forward(flight, sufficiency), where=np.isnan(sufficiency))
     inside = rasterize_mask([field], probability.shape, transform)
     probability[~inside] = np.nan
     return StressMap(

@@ -10,11 +10,11 @@ from pyproj import CRS
 from scipy import special
 
 from nds_plugin.agronomy.severity import SHORT_BELOW
-from nds_plugin.engine.analysis.crop_index import crop_index, index_of, with_conditions
+from nds_plugin.engine.analysis.crop_index import CropIndex, crop_index, index_of, with_conditions
 from nds_plugin.engine.analysis.passes import skipped_passes
 from nds_plugin.engine.analysis.rasters import Canvas, writing_map
 from nds_plugin.engine.analysis.reference import Levels, Shortage, find_levels
-from nds_plugin.engine.analysis.season import EarlierBand
+from nds_plugin.engine.analysis.season import EarlierBand, carried_forward
 from nds_plugin.engine.analysis.unsure import pale_blocks, plainly_pale
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
@@ -119,7 +119,7 @@ def _measure_part(
         sums[day] = float(np.nansum(sufficiency)), int(np.isfinite(sufficiency).sum())
         latest, before = _followed_by(sufficiency, is_shaded, latest, before)
     if levels.shortage == Shortage.PROVED:
-        shortage: Floats | None = np.where(index.is_thin, np.nan, special.expit((SHORT_BELOW - latest) / DOUBT))
+        shortage: Floats | None = _proved_shortage(latest, index)
     else:
         shortage = skipped_passes(latest, before, index.light, part.grid)
     is_pale = latest < SHORT_BELOW
@@ -127,6 +127,13 @@ def _measure_part(
         is_pale = plainly_pale(latest, before, part.grid.pixel_m, is_photo=is_photo)
     pale = pale_blocks(is_pale, np.isfinite(latest), part.grid)
     return _PartMeasurement(with_conditions(part, index), levels, pale, shortage, sums)
+
+
+def _proved_shortage(latest: Floats, index: CropIndex) -> Floats:
+    """Its probability. Crop that only ever lay in shade is taken to be like the crop at large."""
+    is_unmeasured = np.isnan(latest) & index.is_shaded[-1] & ~index.is_bare[-1] & np.isfinite(index.light)
+    likely = np.where(is_unmeasured, np.nanmedian(latest), latest)
+    return np.asarray(np.where(index.is_thin, np.nan, special.expit((SHORT_BELOW - likely) / DOUBT)))
 
 
 def _strip_in(part: FieldPart, strips: shapely.Geometry | None) -> shapely.Geometry | None:
@@ -158,7 +165,8 @@ def _pale_parts(stack: ImageStack, pairs: list[tuple[FieldPart, _PartMeasurement
 
 def _followed_by(sufficiency: Floats, is_shaded: Mask, latest: Floats, before: Floats) -> tuple[Floats, Floats]:
     """Each pixel's last two readings. Under shadow the older ones stand, but not on ground that has gone bare."""
-    return np.where(is_shaded, latest, sufficiency), np.where(is_shaded | np.isnan(latest), before, latest)
+    standing = np.where(is_shaded, carried_forward(latest, sufficiency), sufficiency)
+    return standing, np.where(is_shaded | np.isnan(latest), before, latest)
 
 
 def _notices(pairs: list[tuple[FieldPart, _PartMeasurement]], strips: shapely.Geometry | None) -> Iterator[Notice]:

@@ -17,6 +17,7 @@ from nds_plugin.jobs.zoning import ZoneSettings
 DECIDING_SHARE = 0.25  # of a cell: this much stress has it treated, and this much that is ruled out has it left
 OUTER_SHARE = 0.1  # of the stressed pixels at either end, among which a cell's mean seldom lies
 WORST_HA = 0.25  # so much ground is worth a class of its own
+WORST_WIDTH_M = 24
 LEAST_WORST_SHARE = 0.01
 HEALTHY, UNSEEN, UNSURE, NO_SPRAY, CHECK, FIRST_STRESS = range(1, 7)
 _SIDE_BY_SIDE = ndimage.generate_binary_structure(2, 1)
@@ -35,9 +36,7 @@ class Grading:
         count = settings.class_count
         ends = [DECIDING_SHARE * settings.threshold, 1]
         if maps.is_measured and count > 1:
-            found = np.concatenate([stress.sufficiency[_with_margin(stress, settings)] for stress in maps.read(marks)])
-            found = found[np.isfinite(found)]
-            ends = _graded_range(1 - found, next(maps.read()).pixel_ha) if found.size else ends
+            ends = _graded_range(maps, settings, marks) or ends
         return cls(maps.is_measured, np.linspace(ends[0], ends[1], count + 1)[1:-1])
 
     @property
@@ -89,10 +88,25 @@ def classify(
     return np.where(banned, NO_SPRAY, codes), (treat & ~banned) * area_ha
 
 
-def _graded_range(shortfalls: Floats, pixel_ha: float) -> list[float]:
-    """A bad patch sets the top of it, even where a whole field is short and the patch is a small share of that."""
-    worst_share = np.clip(WORST_HA / (shortfalls.size * pixel_ha), LEAST_WORST_SHARE, OUTER_SHARE)
-    return list(np.quantile(shortfalls, [OUTER_SHARE, 1 - worst_share]))
+def _graded_range(maps: RunMaps, settings: ZoneSettings, marks: Features | None) -> list[float]:
+    """Of the shortfall; empty if no stress was measured.
+
+    A bad patch sets its top, even as a small share of a field that is short all over. A rim or a track does not.
+    """
+    everywhere = []
+    in_patches = []
+    for stress in maps.read(marks):
+        is_graded = _with_margin(stress, settings) & np.isfinite(stress.sufficiency)
+        shortfall = np.where(is_graded, 1 - stress.sufficiency, 0)
+        everywhere.append(shortfall[is_graded])
+        opened = ndimage.grey_opening(shortfall, round(WORST_WIDTH_M / stress.pixel_m), mode="constant")
+        in_patches.append(opened[is_graded])
+    shortfalls = np.concatenate(everywhere)
+    if not shortfalls.size:
+        return []
+    mild, bad = np.quantile(shortfalls, [OUTER_SHARE, 1 - OUTER_SHARE])
+    worst_share = np.clip(WORST_HA / (shortfalls.size * stress.pixel_ha), LEAST_WORST_SHARE, OUTER_SHARE)
+    return [mild, max(bad, np.quantile(np.concatenate(in_patches), 1 - worst_share))]
 
 
 def _with_margin(stress: StressMap, settings: ZoneSettings) -> Mask:
