@@ -133,12 +133,14 @@ def test_a_bad_patch_in_a_field_that_is_short_all_over_has_the_worst_class_to_it
 
 
 def test_a_pale_rim_does_not_cut_the_dose_of_a_field_that_is_short_all_over(tmp_path):
-    folder = write_probability(tmp_path, np.ones((300, 300)))
-    noise = np.linspace(-0.02, 0.02, 300)[None, None]
-    rim = under(box(0, 0, 300, 12))
-    write_raster(folder / "sufficiency.tif", np.float32(np.where(rim, 0.7, 0.88) + noise), **place())
-    classes = run(ZonesJob(folder, ZoneSettings(classes=3))).classes
-    assert spread(60, [grade.sufficiency for grade in classes])[-1] > 52
+    def mildest_rate(of_rim):
+        folder = write_probability(tmp_path / str(of_rim), np.ones((300, 300)))
+        sufficiency = np.where(under(box(0, 0, 300, 12)), of_rim, 0.88) + np.linspace(-0.02, 0.02, 300)
+        write_raster(folder / "sufficiency.tif", np.float32(sufficiency[None]), **place())
+        classes = run(ZonesJob(folder, ZoneSettings(classes=3))).classes
+        return spread(60, [grade.sufficiency for grade in classes])[-1]
+
+    assert mildest_rate(0.7) == pytest.approx(mildest_rate(0.88), rel=0.05)
 
 
 def with_strip(folder, *scenes):
