@@ -1,10 +1,11 @@
 """A run's maps, read a field at a time, with what scouts found laid over it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -21,6 +22,8 @@ from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.requests import MAX_FLIGHTS
 from nds_plugin.records.disk import stamp_of
 from nds_plugin.records.run import FIELD_FILE, PALE_FILE, PROBABILITY_FILE, SUFFICIENCY_FILE
+
+KEPT_HA = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,12 +92,12 @@ class RunMaps:
     def read(self, marks: Features | None = None) -> Iterator[StressMap]:
         """One field at a time, with `marks` in place of the model's answer."""
         for field in self.fields:
-            stress = _unmarked(self, field)
+            stress = _readers(self).unmarked(field)
             yield stress.with_marks(marks) if marks else stress
 
     def season(self, field: shapely.Geometry) -> Floats:
         """The sufficiency (flights, rows, columns) on the pixels of that field's `StressMap`, latest first."""
-        return _season(self, field)
+        return _readers(self).season(field)
 
 
 def maps_of(run: Path) -> RunMaps:
@@ -125,7 +128,19 @@ def _last_maps(run: Path, stamps: object) -> RunMaps:
     return RunMaps(run)
 
 
-@lru_cache(maxsize=1)  # a job goes over the fields several times, and most runs have only one
+class _Readers(NamedTuple):
+    unmarked: Callable[[shapely.Geometry], StressMap]
+    season: Callable[[shapely.Geometry], Floats]
+
+
+@lru_cache(maxsize=1)
+def _readers(maps: RunMaps) -> _Readers:
+    """A job goes over the fields several times, so they are kept: all of them, or of a large run only the last."""
+    is_small = shapely.area(shapely.envelope(maps.fields)).sum() <= KEPT_HA * 10_000
+    keeping = lru_cache(maxsize=len(maps.fields) if is_small else 1)
+    return _Readers(keeping(partial(_unmarked, maps)), keeping(partial(_season, maps)))
+
+
 def _unmarked(maps: RunMaps, field: shapely.Geometry) -> StressMap:
     probability, transform = read_round(maps.path, field, 1)
     sufficiency = np.full_like(probability, np.nan)
@@ -147,7 +162,6 @@ def _unmarked(maps: RunMaps, field: shapely.Geometry) -> StressMap:
     )
 
 
-@lru_cache(maxsize=1)
 def _season(maps: RunMaps, field: shapely.Geometry) -> Floats:
     values, _ = read_round(maps.sufficiency_path, field, None)
     return read_only(values)
