@@ -15,7 +15,7 @@ from nds_plugin.engine.analysis.light import SHADOW_UNTOUCHED
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
 from nds_plugin.engine.geo.smoothing import local_means
-from nds_plugin.engine.geo.vectors import Geometries, rasterize_on
+from nds_plugin.engine.geo.vectors import Geometries, polygons_of, rasterize_on
 from nds_plugin.jobs.measurement import SufficiencyNotice
 from nds_plugin.jobs.notices import Notice
 from nds_plugin.jobs.requests import MAX_FLIGHTS
@@ -86,7 +86,7 @@ def _stretch_contrasts(index: Floats, grid: Grid, core: shapely.Geometry, beside
 
     It goes by the greener side, since a strip along the edge of a darker variety is greener than one side only.
     """
-    for strip in shapely.get_parts(core):
+    for strip in polygons_of(core):
         for halves in _stretches(strip):
             grounds = [strip & shapely.union_all(halves), *shapely.intersection(halves, beside)]
             within, *sides = (_quantiles(_samples_under(index, grid, ground), 0.5) for ground in grounds)

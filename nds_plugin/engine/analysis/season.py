@@ -1,4 +1,4 @@
-"""What earlier flights add to the latest: those that a field's other runs measured, and the ground that it hides."""
+"""The flights of a season that a field's other runs have measured."""
 
 import datetime
 from collections.abc import Sequence
@@ -6,10 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from nds_plugin.agronomy.seasons import SEASON_DAYS
-from nds_plugin.engine.geo.arrays import Floats
 from nds_plugin.jobs.errors import NdsError
 from nds_plugin.jobs.measurement import Reading
 from nds_plugin.jobs.requests import Flight
@@ -37,13 +34,6 @@ def earlier_bands(field: Field | None, flights: Sequence[Flight]) -> list[Earlie
             if reading.date and reading.date not in dates and 0 < (max(dates) - reading.date).days <= SEASON_DAYS:
                 found[reading.date] = EarlierBand(reading, folder / SUFFICIENCY_FILE, number)
     return list(found.values())
-
-
-def carried_forward(earlier: Floats, later: Floats) -> Floats:
-    """The `earlier` sufficiency, changed as much as the ground has that both flights show."""
-    changes = later - earlier
-    changes = changes[np.isfinite(changes)]
-    return earlier + np.median(changes) if changes.size else earlier
 
 
 def _readings(folder: Path, field: Field) -> tuple[Reading, ...]:

@@ -47,19 +47,21 @@ def infrared_shade(colour: Floats, others: Sequence[Floats]) -> Mask:
     is_known: Mask = np.isfinite(colour[-1])
     if not is_known.any():
         return is_known
-    light = np.fmin.reduce(local_means(colour, 3))
+    smooth = local_means(colour, 3)
+    light = np.fmin.reduce(smooth)
     best_lit = is_known & (light >= np.quantile(light[is_known], BEST_LIT_QUANTILE))
-    depths = _depths(colour, best_lit)
+    depths = _levels(colour, best_lit) - smooth
     depth = np.fmin.reduce(depths)
     is_skylit = depths[-1] >= np.fmax.reduce(depths[:-1])
-    trace = np.fmin.reduce([np.fmin.reduce(_depths(other, best_lit)) for other in others] or [0 * depth])
+    traces = [np.fmin.reduce(_levels(other, best_lit) - local_means(other, 3)) for other in others]
+    trace = np.fmin.reduce(traces or [0 * depth])
     return np.asarray(is_skylit & (depth > LEAST_INFRARED_DEPTH) & ~(trace > depth / 2))
 
 
-def _depths(colour: Floats, best_lit: Mask) -> Floats:
-    """How much darker each pixel is than the `best_lit`, in each band."""
-    levels = np.ma.median(np.ma.masked_invalid(colour[:, best_lit]), axis=1).filled(np.nan)
-    return np.asarray(levels[:, None, None] - local_means(colour, 3))
+def _levels(colour: Floats, ground: Mask) -> Floats:
+    """The median of each band on `ground`, as (bands, 1, 1)."""
+    levels = np.ma.median(np.ma.masked_invalid(colour[:, ground]), axis=1).filled(np.nan)
+    return np.asarray(levels[:, None, None])
 
 
 def _has_sunlit_edges(rgb: Floats, other_greens: Sequence[Floats], lag: int) -> bool:

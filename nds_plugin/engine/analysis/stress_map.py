@@ -13,7 +13,6 @@ from pyproj import CRS
 from rasterio.features import geometry_window
 from rasterio.transform import Affine
 
-from nds_plugin.engine.analysis.season import carried_forward
 from nds_plugin.engine.geo.arrays import Floats, Integers, Mask, read_only
 from nds_plugin.engine.geo.vector_files import edit_log_of
 from nds_plugin.engine.geo.vectors import Features, Geometries, polygonize, rasterize_mask, read_features, read_polygons
@@ -112,6 +111,13 @@ def label_means(values: Floats, labels: Integers, count: int) -> Floats:
     pixels = np.bincount(labels[is_counted], minlength=count + 1)
     totals = np.bincount(labels[is_counted], values[is_counted], minlength=count + 1)
     return np.asarray(totals / np.where(pixels, pixels, np.nan))
+
+
+def carried_forward(earlier: Floats, later: Floats) -> Floats:
+    """The `earlier` sufficiency, changed as much as the ground has that both flights show."""
+    changes = later - earlier
+    changes = changes[np.isfinite(changes)]
+    return earlier + np.median(changes) if changes.size else earlier
 
 
 def read_round(path: Path, shape: shapely.Geometry, band: int | None) -> tuple[Floats, Affine]:

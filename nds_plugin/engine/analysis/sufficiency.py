@@ -14,7 +14,8 @@ from nds_plugin.engine.analysis.crop_index import CropIndex, crop_index, index_o
 from nds_plugin.engine.analysis.passes import skipped_passes
 from nds_plugin.engine.analysis.rasters import Canvas, writing_map
 from nds_plugin.engine.analysis.reference import Levels, Shortage, find_levels
-from nds_plugin.engine.analysis.season import EarlierBand, carried_forward
+from nds_plugin.engine.analysis.season import EarlierBand
+from nds_plugin.engine.analysis.stress_map import carried_forward
 from nds_plugin.engine.analysis.unsure import pale_blocks, plainly_pale
 from nds_plugin.engine.geo.arrays import Floats, Mask
 from nds_plugin.engine.geo.grid import Grid
@@ -71,14 +72,13 @@ def measure(
 
     beside = [part.levels.beside_strip for part in parts if part.levels.beside_strip]
     reference = Reference.STRIP if beside else Reference.EACH_PART if len(parts) > 1 else Reference.BEST_CROP
-    pairs = list(zip(stack.parts, parts, strict=True))
-    pale = [*(part.pale for part in parts), _pale_parts(stack, pairs)]
+    pale = [*(part.pale for part in parts), _pale_parts(stack, parts)]
     return Measurement(
         Sufficiency(tuple(readings), reference, round(min(beside), 3) if beside else None),
         [measured.part for measured in parts],
         Features(np.concatenate(pale), CRS(stack.grid.epsg), {}),
-        [(part.grid, measured.shortage) for part, measured in pairs if measured.shortage is not None],
-        list(_notices(pairs, strips)),
+        [(measured.part.grid, measured.shortage) for measured in parts if measured.shortage is not None],
+        list(_notices(parts, strips)),
     )
 
 
@@ -145,19 +145,19 @@ def _strip_in(part: FieldPart, strips: shapely.Geometry | None) -> shapely.Geome
     return None if own.is_empty or is_sliver else own
 
 
-def _pale_parts(stack: ImageStack, pairs: list[tuple[FieldPart, _PartMeasurement]]) -> Geometries:
+def _pale_parts(stack: ImageStack, parts: list[_PartMeasurement]) -> Geometries:
     """Those that may be short all over: far paler than another of their field, or than an N-rich strip next door."""
-    images = [part.images[-1] for part, _ in pairs]
+    images = [measured.part.images[-1] for measured in parts]
     typical = [index_of(image).log_of(np.log(image.typical)) for image in images]
-    levels = np.add(typical, [measured.levels.by_flight[-1] for _, measured in pairs])
+    levels = np.add(typical, [measured.levels.by_flight[-1] for measured in parts])
     shapes = np.array([image.outline for image in images])
     is_pale = np.zeros(len(shapes), bool)
     for outline in stack.outlines:
         is_within = shapely.intersects(outline, shapely.point_on_surface(shapes))
         best = np.fmax.reduce(levels[is_within], initial=-np.inf)
         is_pale |= is_within & (levels < best + np.log(PALEST_VARIETY))
-    has_no_strip = np.array([measured.levels.beside_strip is None for _, measured in pairs])
-    for shape, level, (_, measured) in zip(shapes, levels, pairs, strict=True):
+    has_no_strip = np.array([measured.levels.beside_strip is None for measured in parts])
+    for shape, level, measured in zip(shapes, levels, parts, strict=True):
         if measured.levels.shortage == Shortage.PROVED:
             is_pale |= has_no_strip & shapely.dwithin(shapes, shape, SLIVER_M) & (levels < level + np.log(SHORT_BELOW))
     return np.asarray(shapes[is_pale])
@@ -165,20 +165,21 @@ def _pale_parts(stack: ImageStack, pairs: list[tuple[FieldPart, _PartMeasurement
 
 def _followed_by(sufficiency: Floats, is_shaded: Mask, latest: Floats, before: Floats) -> tuple[Floats, Floats]:
     """Each pixel's last two readings. Under shadow the older ones stand, but not on ground that has gone bare."""
-    standing = np.where(is_shaded, carried_forward(latest, sufficiency), sufficiency)
-    return standing, np.where(is_shaded | np.isnan(latest), before, latest)
+    carried = carried_forward(latest, sufficiency) if is_shaded.any() else latest
+    return np.where(is_shaded, carried, sufficiency), np.where(is_shaded | np.isnan(latest), before, latest)
 
 
-def _notices(pairs: list[tuple[FieldPart, _PartMeasurement]], strips: shapely.Geometry | None) -> Iterator[Notice]:
-    levels = [measured.levels for _, measured in pairs]
+def _notices(parts: list[_PartMeasurement], strips: shapely.Geometry | None) -> Iterator[Notice]:
+    levels = [measured.levels for measured in parts]
     yield from {level.notice.kind: level.notice for level in levels if level.notice}.values()
-    without = [part.images[-1].outline.area for part, measured in pairs if measured.levels.beside_strip is None]
-    least_m = max(NARROW_M, 3 * pairs[0][0].images[-1].aligned.source_pixel_m)
-    if strips and len(without) < len(pairs) and strips.buffer(-0.49 * least_m).is_empty:
+    images = [measured.part.images[-1] for measured in parts]
+    without = [image.outline.area for image, level in zip(images, levels, strict=True) if level.beside_strip is None]
+    least_m = max(NARROW_M, 3 * images[0].aligned.source_pixel_m)
+    if strips and len(without) < len(parts) and strips.buffer(-0.49 * least_m).is_empty:
         yield SufficiencyNotice.STRIP_NARROW(least=least_m)
-    if 0 < len(without) < len(pairs):
+    if 0 < len(without) < len(parts):
         yield SufficiencyNotice.PARTS_WITHOUT_STRIP(size=sum(without) / 10_000)
-    shade_m2 = sum(shape.area for _, measured in pairs for shape in measured.part.images[-1].shade)
-    if shade_m2 > NOTABLE_SHADE * sum(part.images[-1].outline.area for part, _ in pairs):
-        is_lone = all(len(part.images) == 1 for part, _ in pairs)
+    shade_m2 = sum(shape.area for image in images for shape in image.shade)
+    if shade_m2 > NOTABLE_SHADE * sum(image.outline.area for image in images):
+        is_lone = all(len(measured.part.images) == 1 for measured in parts)
         yield (SufficiencyNotice.ONLY_FLIGHT_SHADED if is_lone else SufficiencyNotice.SHADED)(size=shade_m2 / 10_000)
